@@ -6,10 +6,10 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
+from appliance.reporting.event_types import FaultEvent
 from appliance.reporting.events import BOX, printable
 
 RECENT_FAULTS = 100
@@ -32,7 +32,7 @@ class Faults:
     Safe from any thread. Messages go to the journal, so they must hold no phrase, key, number or secret.
     """
 
-    def __init__(self, report: Callable[[str, str, Mapping[str, Any]], None]) -> None:
+    def __init__(self, report: Callable[[str, FaultEvent], None]) -> None:
         self._report = report
         self._lock = threading.Lock()
         self._active: dict[tuple[str, str], Fault] = {}
@@ -46,7 +46,7 @@ class Faults:
                 return
             fault = self._active[line, kind] = Fault(line, kind, message, time.monotonic())
             self._recent.append(fault)
-            self._report("fault", line, {"fault": kind, "message": message, "active": True})
+            self._report(line, FaultEvent(kind, message, active=True))
         _log(logging.WARNING, fault, message)
 
     def end(self, line: str, kind: str) -> None:
@@ -56,7 +56,7 @@ class Faults:
             if fault is None:
                 return
             fault.ended = time.monotonic()
-            self._report("fault", line, {"fault": kind, "message": fault.message, "active": False})
+            self._report(line, FaultEvent(kind, fault.message, active=False))
         _log(logging.INFO, fault, f"fault over: {fault.message}")
 
     def active(self, line: str | None = None) -> list[Fault]:

@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 
 from appliance.errors import UserError
 from appliance.reporting.clock import Clock, uptime
+from appliance.reporting.event_types import NO_CALL, CallFacts, ClockEvent, EventBody
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Faults
 from appliance.reporting.mqtt_output import MqttOutput
@@ -50,7 +51,7 @@ class Reporter:
     """Commits events to the outbox, then delivers them to every output, each on a thread of its own.
 
         reporter = Reporter(settings, state_dir, stdout="json")
-        reporter.report("phrase", "reception", {"phrase": "operator", "confidence": 0.9, "start": 1.0, "end": 1.6})
+        reporter.emit("reception", PhraseEvent("operator", 0.9, 1.0, 1.6), CallFacts(caller="5550123"))
         reporter.faults.begin("reception", "device", "the card is unplugged")  # logs it too
         reporter.faults.end("reception", "device")
         reporter.close()
@@ -71,7 +72,7 @@ class Reporter:
         self._alive_at = time.monotonic()
         self._listeners: list[Callable[[Event], None]] = []
         self._clock = Clock()
-        self.faults = Faults(self.report)
+        self.faults = Faults(self.emit)
         self.serial_links = SerialLinks()
         self._outbox = Outbox(state_dir, settings.outbox, self._clock, self.faults)
         self._stdout = None if stdout == "text" and goes_to_journal(STANDARD_OUTPUT) else stdout
@@ -82,11 +83,11 @@ class Reporter:
         self._thread = threading.Thread(target=self._run, name="outbox", daemon=True)
         self._thread.start()
 
-    def report(self, event_type: str, line: str, fields: Mapping[str, Any]) -> None:
-        """Adds `id`, `time` and `seq`; a `status` is not stored, and gains `faults`, the kinds active on its line.
+    def emit(self, line: str, body: EventBody, call: CallFacts = NO_CALL) -> None:
+        """Adds `id`, `time` and `seq`; a `status` gains `faults`. No value may be NaN or infinite."""
+        self.report(body.type, line, call.fields() | body.fields())
 
-        Fields must be plain JSON values, with no NaN or infinity. Give a `phrase` its `caller`, if that is known.
-        """
+    def report(self, event_type: str, line: str, fields: Mapping[str, Any]) -> None:
         json.dumps(fields, allow_nan=False)  # so that a mistake is raised where it was made
         if len(self._reports) < 5 * MAX_IN_MEMORY:
             self._reports.append(_Report(event_type, line, dict(fields), uptime()))
@@ -179,8 +180,8 @@ class Reporter:
             )
         return StandardOutput(name, name == "json", outbox, faults)
 
-    def _event_now(self, event_type: str, line: str, fields: Mapping[str, Any]) -> Event:
-        return self._stamp(_Report(event_type, line, fields, uptime()))
+    def _event_now(self, body: EventBody) -> Event:
+        return self._stamp(_Report(body.type, BOX, body.fields(), uptime()))
 
     def _stamp(self, report: _Report) -> Event:
         clock, fields = self._clock, report.fields
@@ -203,7 +204,7 @@ class Reporter:
         step = self._clock.check()
         if step is not None:
             self._outbox.correct_times()
-            self.report("clock", BOX, {"step": round(step, 3), "through_seq": self._outbox.last})
+            self.emit(BOX, ClockEvent(round(step, 3), self._outbox.last))
 
     def _take_in(self) -> None:
         """Whatever gathered during the last commit shares the next one."""

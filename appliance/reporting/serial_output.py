@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator
 
-from appliance.reporting.events import BOX, Event
+from appliance.reporting.event_types import EventBody, ReplayEvent
+from appliance.reporting.events import Event
 from appliance.reporting.faults import Faults
 from appliance.reporting.outbox import Outbox
 from appliance.reporting.output import BATCH, Output, OutputError, OutputHealth
@@ -33,7 +33,7 @@ class SerialOutput(Output):
         links: SerialLinks,
         outbox: Outbox,
         faults: Faults,
-        make_event: Callable[[str, str, Mapping[str, Any]], Event],
+        make_event: Callable[[EventBody], Event],
     ) -> None:
         super().__init__("serial", f"serial port {settings.port}", outbox, faults)
         self._links = links
@@ -116,7 +116,7 @@ class SerialOutput(Output):
             for event in events:
                 self._write(event)
             after, count = events[-1].seq or last, count + len(events)
-        self._write(self._make_event("replay", BOX, {"first": first, "last": last, "count": count}))
+        self._write(self._make_event(ReplayEvent(first, last, count)))
 
     def _write(self, event: Event) -> None:
         line = f"{event.to_json()}\r\n".encode()
