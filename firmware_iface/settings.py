@@ -4,11 +4,12 @@ The names of the optional fields are the keys of a `[[line]]` in the config.
 """
 
 import ipaddress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from firmware_iface.countries import COUNTRIES
 from firmware_iface.errors import SourceError
+from firmware_iface.setting import setting
 
 FORMATS = ("S16_LE", "S32_LE", "S24_3LE", "S24_LE", "MU_LAW", "A_LAW")
 RATES = (8000, 48000, 16000, 32000, 44100, 24000, 96000, 12000, 22050, 11025, 88200, 192000)
@@ -42,16 +43,13 @@ class SourceSettings:
     address: str
     """An ALSA name or usb:PORT, a serial port, an IP address, or a path."""
     port: int = 0
-    rate: int | None = None
-    channels: int | None = None
-    format: str | None = None
-    playback: str | None = None
-    """The ALSA device for prompts, if it is not the capture device."""
-    peers: tuple[str, ...] = ()
-    """The addresses or networks that may call; none means any that can reach the port."""
-    max_calls: int | None = None
-    modem_init: tuple[str, ...] = ()
-    """More AT commands, sent at each open."""
+    rate: int | None = setting("alsa, rtp: samples a second.", None, choices=sorted(RATES), unset="the device's")
+    channels: int | None = setting("alsa: how many to open.", None, range=(1, MAX_CHANNELS), unset="the device's")
+    format: str | None = setting("alsa: the form of the samples.", None, choices=FORMATS, unset="the device's")
+    playback: str | None = setting("alsa: the device for prompts.", None, unset="the same device")
+    peers: tuple[str, ...] = setting("audiosocket, rtp: the addresses or networks that may call.", (), unset="any")
+    max_calls: int | None = setting("audiosocket, rtp: calls at once.", None, range=(1, MAX_CALLS), unset="128")
+    modem_init: tuple[str, ...] = setting("modem: more AT commands, sent at each open.", ())
 
     def __str__(self) -> str:
         host = f"[{self.address}]" if self.port and ":" in self.address else self.address
@@ -76,20 +74,23 @@ class LineSettings:
     """One line of a board. Every field but `name` and `channel` can change while it runs."""
 
     name: str
-    channel: int = 0
-    gain: int | None = None
-    """Percent of the range of a sound card's capture volume, or of a modem's; None leaves it alone."""
-    dtmf: bool = False
-    country: str = "us"
-    """Whose tones to expect, and the modem's country."""
-    answer: int = 0
-    """The ring on which a modem answers; 0 is never."""
-    side: str | None = None
-    """Which party this line hears, if only one."""
+    channel: int = setting("alsa, file: the device's channel, counted from 0.", 0, range=(0, MAX_CHANNELS - 1))
+    gain: int | None = setting("alsa, modem: capture volume, in percent.", None, range=(0, 100), unset="left alone")
+    dtmf: bool = setting("Report keys. They can be PINs or card numbers.", False)
+    country: str = setting("Whose tones to expect, and the modem's country.", "us", choices=tuple(COUNTRIES))
+    answer: int = setting(
+        "modem: the ring on which to pick up; it hears only calls that it answers.",
+        0,
+        range=(0, 20),
+        unset="never",
+    )
+    side: str | None = setting("Which party this line hears, if only one; copied into its events.", None)
 
     def __post_init__(self) -> None:
         _check_number("channel", self.channel, 0, MAX_CHANNELS - 1)
         _check_number("gain", self.gain, 0, 100)
+        if self.side is not None and not (isinstance(self.side, str) and self.side.strip() and self.side.isprintable()):
+            raise SourceError("side must be one line of text, in quotes")
         object.__setattr__(self, "answer", 2 if self.answer is True else self.answer or 0)
         _check_number("answer", self.answer, 0, 20)
         if not isinstance(self.dtmf, bool):
@@ -99,12 +100,8 @@ class LineSettings:
             raise SourceError(f"country must be one of {', '.join(COUNTRIES)}, not {self.country!r}")
 
 
-SOURCE_KEYS = tuple(field.name for field in fields(SourceSettings)[3:])
-LINE_KEYS = tuple(field.name for field in fields(LineSettings)[1:])
-
-
 def parse_source(source: str, **options: Any) -> SourceSettings:
-    """Checks a `source = "..."` string with the SOURCE_KEYS beside it, as the config gave them. It opens nothing."""
+    """Checks a `source = "..."` string with the keys beside it, as the config gave them. It opens nothing."""
     kind, _, address = (part.strip() for part in source.partition(":"))
     kind = kind.lower()
     if kind not in _OPTIONS or not address or not address.isprintable():

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from appliance.errors import UserError
 from appliance.service.config import parse_config
-from appliance.service.document import Document
+from appliance.service.config.document import Document
+from appliance.service.config.tables import parse_toml
 from appliance.service.listening import compile_config
 from appliance.service.paths import DEFAULT_PATH
-from appliance.service.tables import parse_toml
 from appliance.text_files import read_text
 from appliance.writing import write_atomically
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from appliance.console.consoles import Consoles
 from appliance.errors import UserError
 from appliance.service import journal
+from appliance.service.config.running import RunningConfig
 from appliance.service.daemon import Daemon
 from appliance.service.paths import DEFAULT_PATH
-from appliance.service.running_config import RunningConfig
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 

@@ -14,7 +14,7 @@ from appliance.errors import UserError
 from appliance.service.config import KEYS, Config, LineConfig
 
 if TYPE_CHECKING:
-    from appliance.service.document import Document
+    from appliance.service.config.document import Document
 
 NAMED_TABLES = ("line", "list")
 TRUTHS = dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(["false", "no", "off"], False)
@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
     @property
     def is_secret(self) -> bool:
-        return "password" in self.key
+        return KEYS[self.table][self.key].secret
 
 
 def named_lines(config: Config, name: str) -> list[LineConfig]:
@@ -90,7 +90,7 @@ def written_values(config: Config, wanted: list[Place]) -> list[object]:
 
 def parse_value(place: Place, text: str) -> object:
     """No quotes are needed, as the key says what kind of value it takes. The config's own checks follow."""
-    kind = KEYS[place.table][place.key]
+    kind = KEYS[place.table][place.key].kind
     if kind is tuple:
         if not text.startswith(("[", '"')):
             return [item.strip() for item in text.split(",") if item.strip()]
@@ -127,7 +127,7 @@ def _default(config: Config, place: Place) -> object:
     else:
         holders = [getattr(owner, place.table or "box", None) for owner in (config, config.reporting)]
     value = next((getattr(holder, place.key) for holder in holders if hasattr(holder, place.key)), None)
-    return [] if KEYS[place.table][place.key] is tuple else value
+    return [] if KEYS[place.table][place.key].kind is tuple else value
 
 
 def _written(value: object) -> str:

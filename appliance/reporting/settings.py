@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from appliance.errors import UserError
+from firmware_iface.setting import setting
 
-DEFAULT_BAUD = 115200
+DEFAULT_BAUD, BAUDS = 115200, (300, 4_000_000)
 BROKER_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
@@ -23,14 +24,14 @@ class BrokerAddress(NamedTuple):
 class MqttSettings:
     """The [mqtt] table. Making one checks it, and raises UserError."""
 
-    url: str
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    ca_file: Path | None = None  # without one, the system's authorities are trusted
-    cert_file: Path | None = None
-    key_file: Path | None = None  # may be left out where cert_file holds the key too
-    discovery: bool = True  # announce the lines to Home Assistant
-    discovery_prefix: str = "homeassistant"
+    url: str = setting("`mqtt://HOST[:PORT]`, or `mqtts://` for TLS.")
+    username: str | None = setting("The login.", None)
+    password: str | None = setting("The login's password.", None, secret=True)
+    ca_file: Path | None = setting("The authority that signed the broker's certificate.", None, unset="the system's")
+    cert_file: Path | None = setting("A client certificate.", None)
+    key_file: Path | None = setting("Its key, unless `cert_file` holds that too.", None)
+    discovery: bool = setting("Announce the lines to Home Assistant.", True)
+    discovery_prefix: str = setting("The topic under which to do so.", "homeassistant")
 
     def __post_init__(self) -> None:
         if not self.address.tls and (self.ca_file or self.cert_file or self.key_file):
@@ -59,16 +60,16 @@ class MqttSettings:
 class SerialSettings:
     """The [serial] table: 8 data bits, no parity, one stop bit, no flow control."""
 
-    port: str
-    baud: int = DEFAULT_BAUD
+    port: str = setting("The port for events.")
+    baud: int = setting("Bits a second.", DEFAULT_BAUD, range=BAUDS)
 
 
 @dataclass(frozen=True)
 class OutboxSettings:
     """The [outbox] table."""
 
-    max_events: int = 200_000  # past this the oldest are dropped
-    keep_days: float = 30  # how long an event that every output has had stays available for replay
+    max_events: int = setting("Past this, the oldest events are dropped.", 200_000, range=(10, 10_000_000))
+    keep_days: float = setting("How long a delivered event can be asked for again.", 30, range=(0, 3650))
 
 
 @dataclass(frozen=True)

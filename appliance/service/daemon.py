@@ -14,9 +14,9 @@ from appliance.reporting.events import BOX, printable
 from appliance.reporting.reporter import Reporter
 from appliance.service import journal
 from appliance.service.clips import Clips
+from appliance.service.config.running import RunningConfig
 from appliance.service.lines import LineContext, LineStatus
 from appliance.service.listening import Compiled
-from appliance.service.running_config import RunningConfig
 from appliance.service.workers import START_SECONDS, Workers
 
 TICK_SECONDS = 0.25

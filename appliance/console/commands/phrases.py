@@ -21,7 +21,7 @@ MAX_UNSHOWN = 1000
 )
 def add(daemon: Daemon, name: str, text: str) -> Steps:
     """Phrases of three syllables or more work best. A word may be followed by its phones: Nguyen [W IH N]."""
-    from appliance.service.document import append_to_list
+    from appliance.service.config.document import append_to_list
 
     text = " ".join(text.split())
     with daemon.running.editing() as document:

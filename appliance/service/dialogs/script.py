@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from appliance.errors import UserError
-from appliance.service.tables import listed, parse_toml, read_rejection, read_table
+from appliance.service.config.tables import parse_toml, read_table
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 from appliance.text_files import read_text
+from firmware_iface.setting import listed, setting
 
 VERSION = 1
 MAX_STATES = 1000
@@ -25,9 +26,9 @@ _SHARED = ("tries", "silence_seconds", "barge_in", "threshold", "rejection", *_A
 class Action:
     """With neither a state to go to nor an outcome, the question is asked again."""
 
-    say: tuple[str, ...] = ()
-    go: str | None = None
-    outcome: str | None = None
+    say: tuple[str, ...] = setting("Prompts to play first.", (), tidy=listed)
+    go: str | None = setting("The next state.", None)
+    outcome: str | None = setting("Ends the call, with this outcome.", None)
 
 
 @dataclass(frozen=True)
@@ -91,23 +92,23 @@ class Script:
 
 @dataclass(frozen=True)
 class _Top:
-    version: int = VERSION
-    voice: str = "en-us"
-    start: str | None = None
+    version: int = setting("The file's format.", VERSION)
+    voice: str = setting("The voice that speaks the prompts.", "en-us")
+    start: str | None = setting("The state in which a call begins.", None, unset="the first")
 
 
 @dataclass(frozen=True)
 class _StateTable:
-    prompt: tuple[str, ...] = ()
-    go: str | None = None
-    outcome: str | None = None
-    grammar: tuple[str, ...] = ()
-    digits: int | None = None
-    tries: int = 3
-    silence_seconds: float = 5
-    barge_in: bool = True
-    threshold: float = DEFAULT_THRESHOLD
-    rejection: str = Rejection.CONFIDENCE
+    prompt: tuple[str, ...] = setting("Texts to speak, or recordings to play.", (), tidy=listed)
+    go: str | None = setting("The next state, where no answer is taken.", None)
+    outcome: str | None = setting("Ends the call after the prompt, with this outcome.", None)
+    grammar: tuple[str, ...] = setting("The grammars of the answer.", (), tidy=listed)
+    digits: int | None = setting("Take up to this many keys as one answer.", None, range=(1, 64))
+    tries: int = setting("How often to ask.", 3, range=(1, 20))
+    silence_seconds: float = setting("How long to wait for an answer.", 5, range=(0.5, 600))
+    barge_in: bool = setting("An answer may interrupt the prompt.", True)
+    threshold: float = setting("The least confidence of an answer.", DEFAULT_THRESHOLD, range=(0, 1))
+    rejection: Rejection = setting("How an answer outside the grammar is rejected.", Rejection.CONFIDENCE)
 
 
 @dataclass
@@ -163,7 +164,7 @@ def _state_tables(tables: object) -> dict[str, dict[str, Any]]:
 
 
 def _read_state(name: str, own: dict[str, Any], defaults: dict[str, Any]) -> State:
-    values = listed(defaults | own, "prompt", "grammar", "phrases", "keywords")
+    values = defaults | own
     table = read_table(_StateTable, values, Path(), others=(*_ACTIONS, "on_value", "phrases", "keywords", "keys"))
     hang_up = _read_action("on_hang_up", values.get("on_hang_up", {}))
     if hang_up.go or hang_up.say:
@@ -191,15 +192,15 @@ def _read_question(table: _StateTable, values: dict[str, Any]) -> Question:
         raise UserError("it needs on_match or on_value, to say where an answer leads")
     return Question(
         table.grammar,
-        _read_values("phrases", values.get("phrases", {})),
-        _read_values("keywords", values.get("keywords", {})),
+        _read_values("phrases", listed(values.get("phrases", {}))),
+        _read_values("keywords", listed(values.get("keywords", {}))),
         keys,
         table.digits,
         table.tries,
         table.silence_seconds,
         table.barge_in,
         table.threshold,
-        read_rejection(table.rejection),
+        table.rejection,
         {value.lower(): _read_way_out(f"on_value.{value[:64]}", action) for value, action in on_value.items()},
         _read_way_out("on_match", values["on_match"]) if "on_match" in values else None,
         _read_action("on_rejection", values.get("on_rejection", {})),
@@ -219,7 +220,7 @@ def _read_values(key: str, given: object) -> dict[str, str]:
 def _read_action(key: str, given: object) -> Action:
     if not isinstance(given, str | dict):
         raise UserError(f'{key} must be a state\'s name, or a table such as {{ say = "Sorry.", go = "ask" }}')
-    action = read_table(Action, {"go": given} if isinstance(given, str) else listed(given, "say"), Path(), f"{key}.")
+    action = read_table(Action, {"go": given} if isinstance(given, str) else given, Path(), f"{key}.")
     if action.go and action.outcome:
         raise UserError(f"{key} has both go and outcome, but an outcome ends the call")
     return action

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from appliance.errors import UserError
 from appliance.service import paths
-from appliance.service.config import KEYS, load_config, parse_config
+from appliance.service.config import KEYS, load_config, manual, parse_config
+from appliance.service.config.running import RunningConfig
 from appliance.service.listening import compile_config
-from appliance.service.running_config import RunningConfig
 
 LINE = '[[line]]\nname = "a"\nsource = "alsa:hw:0"\n'
 HERE = Path("/etc/tipring/tipring.toml")
@@ -110,9 +110,10 @@ def test_any_value_under_any_key_is_taken_or_refused_with_a_message(place, value
     assert outcome.isprintable()
 
 
-def test_the_manual_has_every_key():
-    manual = (Path(__file__).parents[3] / "docs" / "config.md").read_text()
-    assert [key for keys in KEYS.values() for key in keys if f"`{key}`" not in manual] == []
+def test_the_manual_has_every_key_as_it_is_declared():
+    page = manual.PAGE.read_text()
+    assert page == manual.with_tables(page), "run: python -m appliance.service.config.manual"
+    assert [key for keys in KEYS.values() for key in keys if f"| `{key}` |" not in page] == []
 
 
 def test_lines_with_the_same_phrases_share_a_plan_that_outlasts_other_changes():

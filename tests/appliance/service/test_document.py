@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from appliance.service.document import Document, append_to_list
+from appliance.service.config.document import Document, append_to_list
 
 TEXT = """\
 # The front office.

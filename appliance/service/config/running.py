@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from appliance.errors import UserError
 from appliance.service.config import Config, load_config, parse_config
+from appliance.service.config.saving import save_config
 from appliance.service.listening import Compiled, compile_config
-from appliance.service.saving import save_config
 from appliance.text_files import MAX_BYTES, read_text
 
 if TYPE_CHECKING:
-    from appliance.service.document import Document
+    from appliance.service.config.document import Document
 
 
 class RunningConfig:
@@ -43,7 +43,7 @@ class RunningConfig:
     @contextmanager
     def editing(self) -> Iterator[Document]:
         """At the end of the block the document is checked, and then takes effect."""
-        from appliance.service.document import Document  # tomlkit is slow to import
+        from appliance.service.config.document import Document  # tomlkit is slow to import
 
         with self._lock:
             document = Document(self.config.text)

@@ -109,8 +109,9 @@ def _split(text: str) -> Iterator[_Section]:
             next_names = _names(header[0])
         except ValueError:
             continue
-        if names == ("line",) == next_names[:1] != next_names:
-            continue  # a table inside the line's
+        inside_this_line = names == ("line",) and next_names[0] == "line" and len(next_names) > 1
+        if inside_this_line:
+            continue
         lines = text[start : header.start()].splitlines(True)
         end = len(lines)
         while end and lines[end - 1].lstrip().startswith("#"):

@@ -1,0 +1,91 @@
+"""Reads the whole config file, and checks what concerns more than one of its tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from appliance.errors import UserError
+from appliance.reporting.settings import MqttSettings, OutboxSettings, ReportingSettings, SerialSettings
+from appliance.service.config import lines as line_tables
+from appliance.service.config.lines import LineConfig, read_lines
+from appliance.service.config.lists import ListTable, PhraseList, read_lists
+from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
+from appliance.service.config.tables import about, parse_toml, read_table, resolve_path
+from appliance.speech.model import BUILT_IN
+from appliance.text_files import read_text
+from firmware_iface.setting import Setting, settings_of
+
+# The tables that stand once in a file.
+SECTIONS: dict[str, type] = {
+    "mqtt": MqttSettings,
+    "serial": SerialSettings,
+    "outbox": OutboxSettings,
+    "console": ConsoleSettings,
+    "clips": ClipSettings,
+}
+# Every key, by its table; "" is the top of the file.
+KEYS: dict[str, Mapping[str, Setting]] = {
+    "": settings_of(BoxSettings),
+    "line": line_tables.KEYS,
+    "list": settings_of(ListTable),
+    **{name: settings_of(table) for name, table in SECTIONS.items()},
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    text: str = field(repr=False)
+    box: BoxSettings
+    lines: tuple[LineConfig, ...]
+    lists: Mapping[str, PhraseList]
+    reporting: ReportingSettings
+    console: ConsoleSettings
+    clips: ClipSettings
+
+
+def load_config(path: Path) -> Config:
+    """Checks all but the model and the pronunciations, which `listening.compile_config` checks. Raises UserError."""
+    text = read_text(path)
+    with about(str(path)):
+        return parse_config(text, path)
+
+
+def parse_config(text: str, path: Path) -> Config:
+    """The config that this text would be, if it were the file at `path`."""
+    path = Path(os.path.abspath(path))
+    top, folder = parse_toml(text), path.parent
+    box = _read_box(top, folder)
+    tables: dict[str, Any] = {
+        name: read_table(table, top[name], folder, f"{name}.") for name, table in SECTIONS.items() if name in top
+    }
+    lists = read_lists(top.get("list", {}), folder)
+    lines = read_lines(top.get("line", []), lists, folder)
+    for name in ("serial", "console"):
+        if name in tables and tables[name].port:
+            tables[name] = replace(tables[name], port=str(resolve_path(tables[name].port.strip(), folder)))
+            _refuse_modem_port(name, tables[name].port, lines)
+    outputs = {name: tables[name] for name in ("mqtt", "serial", "outbox") if name in tables}
+    console, clips = tables.get("console", ConsoleSettings()), tables.get("clips", ClipSettings())
+    reporting = ReportingSettings(box.name, tuple(line.name for line in lines), console_port=console.port, **outputs)
+    return Config(path, text, box, lines, lists, reporting, console, clips)
+
+
+def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
+    if type(version := top.get("version")) is int and version > VERSION:
+        raise UserError(f"has version {version}, which needs a newer tipring")
+    box = read_table(BoxSettings, top, folder, others=["line", "list", *SECTIONS])
+    model = box.model.strip()
+    if "/" in model or not os.path.isfile(BUILT_IN / f"{model}.model"):
+        model = str(resolve_path(model, folder))
+    return replace(box, name=box.name.strip(), model=model)
+
+
+def _refuse_modem_port(table: str, port: str, lines: tuple[LineConfig, ...]) -> None:
+    for line in lines:
+        if line.source.kind == "modem" and os.path.realpath(line.source.address) == os.path.realpath(port):
+            raise UserError(f"{table}.port is the port of the modem on line {line.name!r}")

@@ -1,0 +1,69 @@
+"""Reads TOML tables into dataclasses. No message repeats a text, which may be a phrase or a password."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from os.path import abspath, expanduser
+from pathlib import Path
+from typing import Any, TypeVar
+
+from appliance.errors import UserError
+from firmware_iface.errors import SourceError
+from firmware_iface.setting import settings_of
+
+T = TypeVar("T")
+
+MAX_NAME_CHARACTERS = 64
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise UserError("is nested too deeply") from None
+    except ValueError as error:
+        advice = '; text goes in straight quotes, "like this"' if str(error).startswith("Invalid value") else ""
+        raise UserError(f"is not valid TOML: {error}{advice}") from error
+
+
+def read_table(table: type[T], values: object, folder: Path, prefix: str = "", others: Collection[str] = ()) -> T:
+    """`prefix` goes before a key in messages. Keys in `others` are left for the caller; paths count from `folder`."""
+    if not isinstance(values, dict):
+        raise UserError(f"{prefix[:-1]} must be a table: write [{prefix[:-1]}] on a line, and its keys below it")
+    declared: type = table
+    keys, read = settings_of(declared), {}
+    _refuse_unknown(values, [*keys, *others], prefix)
+    for name, key in keys.items():
+        if name in values:
+            try:
+                value = key.checked(prefix + name, values[name])
+            except ValueError as error:
+                raise UserError(str(error)) from None
+            read[name] = resolve_path(value, folder) if key.kind is Path else value
+        elif key.required:
+            raise UserError(f"{prefix}{name} is missing")
+    return table(**read)
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Puts the subject before the message of any mistake."""
+    try:
+        yield
+    except (UserError, SourceError) as error:
+        raise UserError(f"{subject}: {error}") from error
+
+
+def resolve_path(text: str, folder: Path) -> Path:
+    return Path(abspath(folder / expanduser(text)))
+
+
+def _refuse_unknown(values: Mapping[str, object], known: list[str], prefix: str) -> None:
+    for key in values:
+        if key not in known:
+            similar = get_close_matches(key[:100].lower(), known, 1, 0.7)
+            advice = f"did you mean {similar[0]}?" if similar else f"the keys here are {', '.join(known)}"
+            raise UserError(f"unknown key {prefix + key[:100]!r}; {advice}")
