@@ -10,8 +10,9 @@ import pytest
 from appliance.service.config import parse_config
 from appliance.service.dialogs.dialog import compile_dialog
 from appliance.speech.grammars.grammar import read_grammar
+from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.phrase_review import review
-from appliance.speech.phrases import pronounce_phrases, read_phrase_file
+from appliance.speech.phrases import read_phrase_file
 from appliance.training.hmm.language_files import read_language
 from tests.rig.command import tipring
 from tests.rig.speech import PROMPTS
@@ -78,7 +79,7 @@ def test_grammars(en, folder, text):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/phrases/*")), ids=lambda path: path.name)
 def test_example_lists_have_no_short_phrases(en, path):
-    assert "too short" not in str(review(pronounce_phrases(en, read_phrase_file(path))))
+    assert "too short" not in str(list(review(pronounce_patterns(en, read_phrase_file(path)))))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -16,8 +16,8 @@ from appliance.service.dialogs.dialog import compile_dialog
 from appliance.service.listening import compile_config
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import Model, load_model
+from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.phrase_review import review
-from appliance.speech.phrases import Reading, pronounce_phrases
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,17 +67,5 @@ def _show_mistakes(file: str | Path, compile_file: Callable[[], object], as_json
 
 
 def _show_phrases(model: Model, texts: Sequence[str], as_json: bool) -> None:
-    phrases = pronounce_phrases(model, texts)
-    for phrase, warnings in zip(phrases, review(phrases), strict=True):
-        said = [[_spelled_out(reading) for reading in item] for item in phrase.items]
-        if as_json:
-            print(json.dumps({"phrase": phrase.text, "said": said, "warnings": warnings}))
-            continue
-        lines = [phrase.text]
-        lines += [f"  {'or ' if index else ''}{reading}" for item in said for index, reading in enumerate(item)]
-        print("\n".join(map(printable, lines + [f"  ! {warning}" for warning in warnings])))
-
-
-def _spelled_out(reading: Reading) -> str:
-    """In the form in which a pronunciation is written by hand."""
-    return " ".join(f"{word.text} [{' | '.join(map(' '.join, word.pronunciations))}]" for word in reading)
+    for each in review(pronounce_patterns(model, texts)):
+        print(json.dumps(each._asdict()) if as_json else "\n".join(map(printable, each.lines())))

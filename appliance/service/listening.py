@@ -13,7 +13,7 @@ from appliance.service.dialogs.dialog import Dialog
 from appliance.service.messages import ModelName
 from appliance.speech.decoder import Plan
 from appliance.speech.model import Model, load_model
-from appliance.speech.phrases import Item, pronounce_phrases
+from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.spotting import compile_phrases
 
 
@@ -89,9 +89,9 @@ def _alerts(model: Model, line: LineConfig) -> tuple[Alert, ...]:
     if not any(shared.alert for shared in line.lists):
         return ()
     # Of phrases that differ only in capitals or punctuation, hits are spelled as the first.
-    first: dict[tuple[Item, ...], str] = {}
-    phrases = zip(line.phrases, pronounce_phrases(model, line.phrases), strict=True)
-    spelled = {text: first.setdefault(phrase.items, phrase.text) for text, phrase in phrases}
+    first: dict[object, str] = {}
+    phrases = zip(line.phrases, pronounce_patterns(model, line.phrases), strict=True)
+    spelled = {text: first.setdefault(phrase.sound, phrase.text) for text, phrase in phrases}
     alerts = tuple(
         Alert(shared.name, shared.alert, frozenset(spelled[text] for text in shared.phrases))
         for shared in line.lists

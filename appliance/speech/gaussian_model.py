@@ -28,6 +28,8 @@ TRANSFORM_COLUMNS = 64
 
 
 class GaussianModel(Model):
+    most_sounds = 300_000  # each takes three states, and more where words meet
+
     def __init__(self, file: ModelFile, kernels: Pointer) -> None:
         self._language = Language(file.settings["language"])
         self.phones, self.language_code = self._language.phones, self._language.code

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from appliance.errors import UserError
 from appliance.speech.model import Model
+from appliance.speech.pattern_syntax import EXAMPLE
 from appliance.speech.phones import Pronunciation
 from appliance.speech.word_graph import Word
 from appliance.text_files import read_text
@@ -34,6 +35,15 @@ class Phrase:
     def likeliest_phones(self) -> Pronunciation:
         return tuple(phone for word in self.likeliest_words for phone in word)
 
+    @property
+    def sound_count(self) -> int:
+        """In every way to say it."""
+        words = (word for item in self.items for reading in item for word in reading)
+        return sum(len(way) for word in words for way in word.pronunciations)
+
+    def __add__(self, other: Phrase) -> Phrase:
+        return Phrase(f"{self.text} {other.text}".strip(), self.items + other.items)
+
 
 def read_phrase_file(path: Path) -> list[str]:
     """One phrase a line; `#` starts a comment."""
@@ -41,13 +51,21 @@ def read_phrase_file(path: Path) -> list[str]:
     return [line for line in lines if line]
 
 
+def without_phones(text: str) -> str:
+    return _BY_HAND.sub(r"\1", text).strip()
+
+
+def check_count(texts: Sequence[str]) -> None:
+    if len(texts) > MAX_PHRASES:
+        raise UserError(f"{len(texts)} phrases are more than the limit of {MAX_PHRASES}")
+
+
 def pronounce_phrases(model: Model, texts: Sequence[str]) -> list[Phrase]:
     """A Phrase for each text; UserError names the first that cannot be pronounced.
 
     A word may be followed by its phones in brackets, with alternatives apart by bars: `Nguyen [W IH N | N UW Y EH N]`.
     """
-    if len(texts) > MAX_PHRASES:
-        raise UserError(f"{len(texts)} phrases are more than the limit of {MAX_PHRASES}")
+    check_count(texts)
     parsed = [list(_parse(model, text)) for text in texts]
     spelled = (item for items in parsed for item in items if not isinstance(item, Word))
     known = model.pronounce({word for item in spelled for reading in item for word in reading.split()})
@@ -64,7 +82,7 @@ def pronounce_phrases(model: Model, texts: Sequence[str]) -> list[Phrase]:
     for text, items in zip(texts, parsed, strict=True):
         if not items:
             raise UserError(f"phrase {text!r}: has no words to pronounce")
-        phrases.append(Phrase(_BY_HAND.sub(r"\1", text).strip(), tuple(said(text, item) for item in items)))
+        phrases.append(Phrase(without_phones(text), tuple(said(text, item) for item in items)))
     return phrases
 
 
@@ -89,6 +107,9 @@ def _phones_by_hand(model: Model, text: str, written: str) -> Pronunciation:
     for phone in written.split() or [""]:
         known = phone if phone in model.phones else any_case.get(phone.rstrip("012").casefold())  # CMUdict marks stress
         if known is None:
-            raise UserError(f"phrase {text!r}: {phone!r} is not a phone; the phones are {' '.join(model.phones)}")
+            raise UserError(
+                f"phrase {text!r}: {phone!r} is not a phone; the phones are {' '.join(model.phones)}; "
+                f"a choice of words is written as in {EXAMPLE}"
+            )
         phones.append(known)
     return tuple(phones)

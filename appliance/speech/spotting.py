@@ -13,8 +13,8 @@ from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
 from appliance.speech.model import RATE, Model, SpottingSettings
 from appliance.speech.network import Network, NetworkBuilder
-from appliance.speech.phrases import Item, Phrase, pronounce_phrases
-from appliance.speech.word_graph import WordArc, WordGraph
+from appliance.speech.patterns import Pattern, pronounce_patterns
+from appliance.speech.phrase_graph import Wordings, phrase_graph
 from native._decoder import ffi, lib
 
 DEFAULT_THRESHOLD = 0.5
@@ -33,6 +33,9 @@ class Hit:
     reported: float
     confidence: float
     score: float = 0.0  # in nats against the mumble model, before calibration
+    heard: str = ""  # which of the phrase's wordings it was
+    list_name: str | None = None  # of the list whose own search found it
+    is_exception: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,8 @@ class PhrasePlan:
     phrases: tuple[str, ...]
     network: Network
     first: int  # where a stream starts besides the mumble model, or -1
-    calibrations: NDArray[np.float32]
+    wordings: Wordings
+    calibrations: NDArray[np.float32]  # by the number of phones
     owners: NDArray[np.int32]
     settings: SpottingSettings
     threshold: float
@@ -52,11 +56,14 @@ class PhrasePlan:
 
 
 class PhraseSearch:
-    def __init__(self, plan: PhrasePlan) -> None:
+    def __init__(self, plan: PhrasePlan, exceptions: PhraseSearch | None = None) -> None:
         self._plan, settings = plan, plan.settings
         odds = plan.threshold / (1 - plan.threshold) if plan.threshold < 1 else math.inf
         fields = {
-            "network": plan.network.c_fields(len(plan.phrases), plan.first, settings.beam, _MOST_ACTIVE),
+            "network": plan.network.c_fields(len(plan.wordings.places), plan.first, settings.beam, _MOST_ACTIVE),
+            "places": pointer(plan.wordings.places, "tr_place"),
+            "steps": pointer(plan.wordings.steps, "tr_step"),
+            "clear_share": _CLEAR_SHARE,
             "calibrations": pointer(plan.calibrations, "tr_calibration"),
             "owners": pointer(plan.owners),
             "weakest": _WEAKEST_LOGIT,
@@ -68,7 +75,8 @@ class PhraseSearch:
             "longest_wait": round(_LONGEST_WAIT_SECONDS * RATE),
         }
         spec = ffi.new("tr_spotter_spec *", fields)
-        self.pointer = owned(lib.tr_spotter_new(spec), lib.tr_search_free, spec, plan)
+        made = lib.tr_spotter_new(spec, exceptions.pointer if exceptions else ffi.NULL)
+        self.pointer: Pointer = owned(made, lib.tr_search_free, spec, plan, exceptions)
 
     def read(self, result: Pointer) -> Hit:
         settings, reported = self._plan.settings, result.reported / RATE
@@ -76,7 +84,9 @@ class PhraseSearch:
         start = min(max(result.start / RATE + settings.start_shift_seconds, 0), end)
         confidence = 1 / (1 + math.exp(-result.logit))
         times = round(start, 2), round(end, 2), round(reported, 2)
-        return Hit(self._plan.phrases[result.label], *times, confidence, result.score)
+        wordings = self._plan.wordings
+        phrase, heard = self._plan.phrases[wordings.phrase(result.label)], wordings.heard(result.label, result.way)
+        return Hit(phrase, *times, confidence, result.score, heard)
 
 
 def check_threshold(threshold: float) -> None:
@@ -87,56 +97,32 @@ def check_threshold(threshold: float) -> None:
 def compile_phrases(model: Model, texts: Sequence[str], threshold: float = DEFAULT_THRESHOLD) -> PhrasePlan:
     """With no texts, the plan is for the model's own words, if it has any. UserError names a phrase that is wrong."""
     check_threshold(threshold)
-    phrases = _distinct(pronounce_phrases(model, texts or model.own_phrases))
-    builder, graph = NetworkBuilder(model.mumble), _phrase_graph(phrases)
+    return compile_patterns(model, pronounce_patterns(model, texts or model.own_phrases), threshold)
+
+
+def compile_patterns(model: Model, patterns: Sequence[Pattern], threshold: float) -> PhrasePlan:
+    patterns = _distinct(patterns)
+    builder, (graph, wordings) = NetworkBuilder(model.mumble), phrase_graph(model, patterns)
     junctions = model.expand(
         graph, builder, phone_bonus=model.spotting.phone_bonus, longest_pause=LONGEST_PAUSE_SECONDS
     )
     first = model.lead_in(builder, int(junctions[0]))
     network = builder.build()
-    calibrations = np.array([_calibration(model, phrase) for phrase in phrases], np.float32)
-    names = tuple(phrase.text for phrase in phrases)
-    return PhrasePlan(names, network, first, calibrations, _owners(network, len(phrases)), model.spotting, threshold)
+    calibrations = np.array([model.calibration(phones or 1) for phones in range(wordings.most_phones + 1)], np.float32)
+    names, owners = tuple(pattern.text for pattern in patterns), _owners(network, len(wordings.places))
+    return PhrasePlan(names, network, first, wordings, calibrations, owners, model.spotting, threshold)
 
 
-def _calibration(model: Model, phrase: Phrase) -> tuple[float, float]:
-    """A word of two or three common sounds is never sure enough by the odds, yet said clearly it must fire."""
-    slope, offset = model.calibration(len(phrase.likeliest_phones))
-    return slope, max(offset, -slope * _CLEAR_SHARE * model.perfect_score(phrase.likeliest_words))
-
-
-def _distinct(phrases: list[Phrase]) -> list[Phrase]:
-    """Of phrases that differ only in capitals or punctuation, the first."""
-    first: dict[tuple[Item, ...], Phrase] = {}
-    for phrase in phrases:
-        first.setdefault(phrase.items, phrase)
+def _distinct(patterns: Sequence[Pattern]) -> list[Pattern]:
+    """Of those that differ only in capitals or punctuation, the first."""
+    first: dict[object, Pattern] = {}
+    for pattern in patterns:
+        first.setdefault(pattern.sound, pattern)
     return list(first.values())
 
 
-def _phrase_graph(phrases: list[Phrase]) -> WordGraph:
-    """A tree in which phrases share the items that they begin with."""
-    graph = WordGraph()
-    after: dict[tuple[int, Item], int] = {}
-    for label, phrase in enumerate(phrases):
-        node = 0
-        for item in phrase.items:
-            if (node, item) not in after:
-                after[node, item] = _add_item(graph, node, item)
-            node = after[node, item]
-        graph.arcs.append(WordArc(node, node, None, label=label))
-    return graph
-
-
-def _add_item(graph: WordGraph, source: int, item: Item) -> int:
-    target = graph.add_node()
-    for reading in item:
-        nodes = [source, *(graph.add_node() for _ in reading[1:]), target]
-        graph.arcs += map(WordArc, nodes, nodes[1:], reading)
-    return target
-
-
 def _owners(network: Network, label_count: int) -> NDArray[np.int32]:
-    """For each state, the only phrase that it leads to, or -1: the least and greatest labels spread backwards."""
+    """For each state, the only label that it leads to, or -1: the least and greatest labels spread backwards."""
     sources, targets, labels = network.arc_sources(), network.arcs["target"], network.arcs["label"]
     ending = labels >= 0
     bounds = []

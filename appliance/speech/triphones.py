@@ -127,7 +127,7 @@ class _Expansion:
         lefts, rights = self._lefts[source], self._rights[arc.target]
         if self._spotting:
             lefts = lefts | self._starts[source] | ({self._silence} if lefts else set())
-            ends = {_ANY} if arc.label != NO_LABEL else self._ends[arc.target]
+            ends = {_ANY} if arc.label > NO_LABEL else self._ends[arc.target]
             rights = rights | ends | ({self._silence} if rights else set())
         else:
             lefts, rights = lefts | {self._silence}, rights | {self._silence}

@@ -23,7 +23,7 @@ class WordArc(NamedTuple):
     target: int
     word: Word | None  # None takes no time
     weight: float = 0.0  # in nats; at most 0
-    label: int = NO_LABEL  # given at the arc's end
+    label: int = NO_LABEL  # given at the arc's end; in spotting, NO_LABEL - n on a word adds n to the path's way
 
 
 @dataclass

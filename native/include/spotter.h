@@ -7,10 +7,27 @@ typedef struct {
     float slope, offset;
 } tr_calibration;
 
+/* A phrase is a graph of steps between places, with a single step if it offers no choice. The paths to a place are
+ * numbered from 0, those of each step in a row, so that a place and a way tell every step that was taken. */
 typedef struct {
-    tr_network network;                 /* a labelled arc ends a phrase */
-    const tr_calibration *calibrations; /* [label_count] */
-    const int32_t *owners;              /* [state_count]: the only phrase that a state leads to, or -1 */
+    int32_t source;      /* a place, or -1 where the phrase starts */
+    uint32_t first_way;  /* the steps to one place stand in the order of this */
+    int32_t phones;      /* of its likeliest pronunciation */
+    float perfect_score; /* the most that those can score */
+} tr_step;
+
+typedef struct {
+    int32_t phrase;
+    int32_t last_step; /* of those that lead to it */
+} tr_place;
+
+typedef struct {
+    tr_network network;     /* a labelled arc ends a phrase, at the place of that number */
+    const tr_place *places; /* [label_count] */
+    const tr_step *steps;
+    const tr_calibration *calibrations; /* by the number of phones, up to that of the longest path */
+    float clear_share;                  /* a path with this much of its perfect score has a logit of at least 0 */
+    const int32_t *owners;              /* [state_count]: the only label that a state leads to, or -1 */
     float weakest;                      /* the logit below which a phrase is no candidate */
     float threshold;                    /* the logit below which a winner is not reported */
     float rival_slack;                  /* how far behind a candidate an unfinished phrase may be and still delay it */
@@ -19,4 +36,5 @@ typedef struct {
     int32_t border;                     /* samples between two neighbours that belong to the paths of both */
 } tr_spotter_spec;
 
-tr_search *tr_spotter_new(const tr_spotter_spec *spec);
+/* `exceptions` is NULL, or another spotter that takes each frame first: a hit waits for those of its hits that it overlaps. */
+tr_search *tr_spotter_new(const tr_spotter_spec *spec, const tr_search *exceptions);

@@ -38,7 +38,7 @@ typedef struct {
     int32_t target;
     int32_t output; /* the scorer's output for the target; -1 for a junction */
     float weight;   /* at most 0 from one junction to another */
-    int32_t label;  /* what the path has said by now, or -1 */
+    int32_t label;  /* what the path has said by now, or -1. In spotting, -1 - n on an arc to a junction adds n to its way */
 } tr_arc;
 
 typedef struct {
@@ -57,13 +57,17 @@ typedef struct {
     tr_result_kind kind;
     int32_t stream; /* the id that the stream was given */
     int32_t slot;   /* of the search that found it */
+    int32_t part;   /* of a joint search */
     int32_t label;
+    uint32_t way; /* which of the paths to that label it took */
     int64_t start, end;
     int64_t reported; /* how much audio the decoder needed */
     float score;      /* against the mumble model */
     float logit;      /* of the confidence */
 } tr_result;
 
+/* Gives each frame to the parts, in order. */
+tr_search *tr_joint_new(tr_search *const *parts, int32_t count);
 void tr_search_free(tr_search *search);
 
 enum { TR_SLOTS = 2 }; /* searches that can listen to one stream */

@@ -2,14 +2,17 @@
  * soon as nothing that is still under way could take its place. */
 #include "include/spotter.h"
 
+#include <math.h>
+
 #include "memory.h"
 #include "search/viterbi.h"
 
 enum { MOST_PENDING = 32, REMEMBERED = 8 };
 
-typedef struct {
+typedef struct spotter {
     tr_search base;
     const tr_spotter_spec *spec;
+    const struct spotter *exceptions;
     tr_viterbi viterbi;
     tr_result pending[MOST_PENDING]; /* in order of their ends */
     int pending_count;
@@ -31,14 +34,34 @@ static bool beats(const tr_result *one, const tr_result *other) {
     return one->logit >= 0 && other->logit >= 0 ? one->score > other->score : one->logit > other->logit;
 }
 
+/* Calibrated for the words on its own path. A word of two or three common sounds is never sure enough by the odds, yet
+ * said clearly it must fire. */
+static float logit_of(const tr_spotter_spec *spec, int32_t place, uint32_t way, float score) {
+    int32_t phones = 0;
+    float perfect_score = 0;
+    while (place >= 0) {
+        const tr_step *step = &spec->steps[spec->places[place].last_step];
+        while (step->first_way > way) step--;
+        phones += step->phones;
+        perfect_score += step->perfect_score;
+        way -= step->first_way;
+        place = step->source;
+    }
+    const tr_calibration calibration = spec->calibrations[phones];
+    return calibration.slope * score + fmaxf(calibration.offset, -calibration.slope * spec->clear_share * perfect_score);
+}
+
+static bool same_phrase(const spotter *self, const tr_result *one, const tr_result *other) {
+    return self->spec->places[one->label].phrase == self->spec->places[other->label].phrase;
+}
+
 static void consider(void *context, int32_t label, const tr_token *token) {
     spotter *self = context;
-    const tr_calibration calibration = self->spec->calibrations[label];
-    const tr_result candidate = {.kind = TR_HIT, .label = label, .start = token->start, .end = self->viterbi.now,
-                                 .score = token->score, .logit = calibration.slope * token->score + calibration.offset};
+    const tr_result candidate = {.kind = TR_HIT, .label = label, .way = token->way, .start = token->start, .end = self->viterbi.now,
+                                 .score = token->score, .logit = logit_of(self->spec, label, token->way, token->score)};
     if (!(candidate.logit >= self->spec->weakest)) return;
     for (const tr_result *settled = self->settled; settled < self->settled + REMEMBERED; settled++)
-        if (overlap(self, settled, &candidate) && (!beats(&candidate, settled) || (settled->label == label && settled->logit >= 0)))
+        if (overlap(self, settled, &candidate) && (!beats(&candidate, settled) || (same_phrase(self, settled, &candidate) && settled->logit >= 0)))
             return;
     for (int index = 0; index < self->pending_count; index++)
         if (overlap(self, &self->pending[index], &candidate) && beats(&self->pending[index], &candidate)) return;
@@ -60,6 +83,22 @@ static bool has_rival(const spotter *self, const tr_result *candidate, int64_t w
     return false;
 }
 
+/* Whether a phrase that began before the candidate ended is still undecided, or going well. */
+static bool may_yet_overlap(const spotter *self, const tr_result *candidate) {
+    const int64_t latest_start = candidate->end - self->spec->border;
+    for (const tr_result *other = self->pending; other < self->pending + self->pending_count; other++)
+        if (other->start < latest_start && other->logit >= self->spec->threshold) return true;
+    const tr_viterbi *viterbi = &self->viterbi;
+    for (const tr_token *token = viterbi->tokens; token < viterbi->tokens + viterbi->count; token++)
+        if (token->start < latest_start && token->score > 0) return true;
+    return false;
+}
+
+static bool must_wait(const spotter *self, const tr_result *candidate, int64_t waited) {
+    return waited < self->spec->longest_wait && (waited < self->spec->hold || has_rival(self, candidate, waited) ||
+                                                 (self->exceptions && may_yet_overlap(self->exceptions, candidate)));
+}
+
 static void settle(spotter *self, const tr_result *candidate, tr_results *results) {
     self->settled[self->next_settled] = *candidate;
     self->next_settled = (self->next_settled + 1) % REMEMBERED;
@@ -71,11 +110,10 @@ static void take_frame(tr_search *search, const tr_frame *frame, tr_results *res
     tr_viterbi_advance(&self->viterbi, frame);
     int kept = 0;
     for (const tr_result *candidate = self->pending; candidate < self->pending + self->pending_count; candidate++) {
-        int64_t waited = frame->end - candidate->end;
-        if (waited >= self->spec->longest_wait || (waited >= self->spec->hold && !has_rival(self, candidate, waited)))
-            settle(self, candidate, results);
-        else
+        if (must_wait(self, candidate, frame->end - candidate->end))
             self->pending[kept++] = *candidate;
+        else
+            settle(self, candidate, results);
     }
     self->pending_count = kept;
 }
@@ -91,12 +129,13 @@ static void interrupt(tr_search *search, tr_interruption cause, tr_results *resu
 
 static void release(tr_search *search) { tr_viterbi_release(&((spotter *)search)->viterbi); }
 
-tr_search *tr_spotter_new(const tr_spotter_spec *spec) {
+tr_search *tr_spotter_new(const tr_spotter_spec *spec, const tr_search *exceptions) {
     spotter *self = tr_allocate(sizeof *self);
     if (!self) return NULL;
     bool ready = tr_viterbi_init(&self->viterbi, &spec->network, consider, self);
     self->base = (tr_search){self->viterbi.outputs, take_frame, interrupt, release};
     self->spec = spec;
+    self->exceptions = (const spotter *)exceptions;
     if (ready) return &self->base;
     tr_search_free(&self->base);
     return NULL;

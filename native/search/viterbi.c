@@ -137,11 +137,16 @@ static bool is_alive(const tr_viterbi *self, const tr_token *token) {
     return token->score >= self->cutoff || token->state < self->network->mumble_states;
 }
 
+static uint32_t way_after(const tr_token *token, const tr_arc *arc) {
+    return token->way + (arc->label < 0 ? (uint32_t)(-1 - arc->label) : 0);
+}
+
 static void pass_to_junctions(tr_viterbi *self, tr_token token) {
     const tr_state *state = &self->network->states[token.state];
     if (state->first_arc == state->first_emitting_arc || !is_alive(self, &token)) return;
     for (const tr_arc *arc = self->network->arcs + state->first_arc; arc < self->network->arcs + state->first_emitting_arc; arc++)
-        offer_to_junction(self, (tr_token){arc->target, token.score + arc->weight, token.start, token.link, 0, token.peak}, arc->label);
+        offer_to_junction(self, (tr_token){arc->target, token.score + arc->weight, token.start, token.link, 0, token.peak, way_after(&token, arc)},
+                          arc->label);
 }
 
 static void empty_queue(tr_viterbi *self) {
@@ -185,7 +190,7 @@ static void pass_to_emitting_states(tr_viterbi *self, const float *scores) {
             }
             if (!may_take(self, token, arc)) continue;
             int32_t stay = arc->target == token->state ? token->stay + (state->most_frames < INT32_MAX) : 1;
-            offer(self, (tr_token){arc->target, score, token->start, token->link, stay, token->peak}, arc->label);
+            offer(self, (tr_token){arc->target, score, token->start, token->link, stay, token->peak, token->way}, arc->label);
         }
     }
 }

@@ -9,6 +9,7 @@ typedef struct {
     int32_t link;  /* its last word link, or -1 */
     int32_t stay;  /* frames spent in this state; in a junction, whether it waits to be passed on */
     float peak;    /* the path's highest score so far; kept only for spotting */
+    uint32_t way;  /* the number of the path among those to this state; likewise */
 } tr_token;
 
 typedef struct {

@@ -109,7 +109,10 @@ def random_calls(rng, model, plans, speech, count):
 def plans_for(model):
     rule = phrase_rule(dict.fromkeys(PHRASES, "value"), Place("fuzz"), among_other_words=True)
     grammar = read_grammar(model, [], rules=[rule, replace(rule, body=Repeat(rule.body.items[1], 1, None))])
-    return [compile_phrases(model, PHRASES, 0), *(compile_grammar(model, grammar, live=live) for live in (False, True))]
+    return [
+        compile_phrases(model, [*PHRASES, "(your|the)? (pound|password) (key)?"], 0),
+        *(compile_grammar(model, grammar, live=live) for live in (False, True)),
+    ]
 
 
 def fuzz(rounds, seed):

@@ -47,7 +47,7 @@ def _pronounced(model: Model, automaton: Automaton, place: Place) -> Grammar:
     # Punctuation that stands alone is not spoken.
     texts = [text for text in automaton.places if any(map(str.isalnum, text)) or model.readings(text)]
     said = dict(zip(texts, _pronounce(model, texts, automaton.places), strict=True))
-    sizes = {text: _phone_count(phrase) for text, phrase in said.items()}
+    sizes = {text: phrase.sound_count for text, phrase in said.items()}
     edges = [
         edge._replace(kind=Kind.WEIGHT) if edge.kind is Kind.WORD and edge.text not in said else edge
         for edge in automaton.edges
@@ -67,10 +67,6 @@ def _pronounce(model: Model, texts: Sequence[str], places: Mapping[str, Place]) 
             raise places[texts[0]].error(str(error).removeprefix("phrase ")) from error
     half = len(texts) // 2
     return _pronounce(model, texts[:half], places) + _pronounce(model, texts[half:], places)
-
-
-def _phone_count(phrase: Phrase) -> int:
-    return sum(len(way) for item in phrase.items for reading in item for word in reading for way in word.pronunciations)
 
 
 class _Writer:

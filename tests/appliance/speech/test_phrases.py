@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from appliance.errors import UserError
 from appliance.speech import lexicon
+from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.phones import PHONES
 from appliance.speech.phrase_review import review
 from appliance.speech.phrases import MAX_PHRASES, pronounce_phrases, read_phrase_file
@@ -96,7 +97,7 @@ def test_a_phrase_file_as_people_save_it(tmp_path):
 
 def test_review_finds_short_alike_and_contained_phrases(en):
     texts = ["yes", "gift card", "lift card", "calling", "calling card", "write a cheque", "right a check", "operator"]
-    warnings = dict(zip(texts, map(" ".join, review(pronounce_phrases(en, texts))), strict=True))
+    warnings = {each.phrase: " ".join(each.warnings) for each in review(pronounce_patterns(en, texts))}
     assert "too short" in warnings["yes"]
     assert 'taken for "lift card"' in warnings["gift card"]
     assert 'begins "calling card"' in warnings["calling"]
