@@ -6,24 +6,29 @@
         for stream, event in board.poll(time.monotonic()):    # see firmware_iface.events
             ...
 
-Use a board from one thread. Nothing here blocks but `close`, and nothing raises for a device's sake: trouble is a Fault
-event, and the board keeps trying to reopen by itself. A request for a stream that has closed, or for something that
+Use a board from one thread. Nothing here blocks but `close`, and nothing raises for a device's sake: trouble comes as
+Faults, and the board keeps trying to reopen by itself. A request for a stream that has closed, or for something that
 the board cannot do, is ignored.
 """
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from firmware_iface.audio import FRAME_SECONDS, Samples
-from firmware_iface.events import CallEnd, Event, Fault, Report, Stream
+from firmware_iface.behaviour import Behaviour
+from firmware_iface.events import CallEnd, Event, Faults, Report, Stream
 from firmware_iface.settings import LineSettings, SourceSettings
 
 
 class Board(ABC):
+    BEHAVIOUR: ClassVar[Behaviour]
+
     def __init__(self, source: SourceSettings) -> None:
         self.source = source
         self.lines: dict[str, LineSettings] = {}
         self._reports: list[Report] = []
-        self._faults: dict[str, str] = {}
+        self._faults: dict[tuple[str | None, str], str] = {}
+        self._published: dict[str, dict[str, str]] = {}
         self._polled = 0.0
 
     def poll(self, now: float) -> list[Report]:
@@ -37,15 +42,20 @@ class Board(ABC):
         reports, self._reports = self._reports, []
         return reports
 
+    def set_source(self, source: SourceSettings) -> None:
+        """For one with the same `fixed` settings. The calls go on."""
+        self.source = source
+
     def set_line(self, line: LineSettings) -> None:
         """Adds a line, or changes the settings of the one with its name. No other line loses a frame."""
-        if line.name not in self.lines:
-            self._reports += [(Stream(line.name), Fault(*fault)) for fault in self._faults.items()]
         self.lines[line.name] = line
+        self._publish_faults(line.name)
 
     def remove_line(self, name: str) -> None:
         """Ends the line's calls and streams; the next poll reports that."""
         del self.lines[name]
+        self._published.pop(name, None)
+        self._faults = {key: message for key, message in self._faults.items() if key[0] != name}
 
     def answer(self, line: str) -> None:  # noqa: B027
         """Picks up a ringing line now. A modem does so by itself on the ring that the line's `answer` gives."""
@@ -80,14 +90,22 @@ class Board(ABC):
     def _report(self, stream: Stream, *events: Event) -> None:
         self._reports += [(stream, event) for event in events]
 
-    def _report_on_lines(self, event: Event) -> None:
-        self._reports += [(Stream(name), event) for name in self.lines]
+    def _set_fault(self, kind: str, message: str | None, line: str | None = None) -> None:
+        """States what is so now, of one line or of all; None is no fault. It costs little to say so in every period."""
+        if self._faults.get((line, kind)) == message:
+            return
+        if message:
+            self._faults[line, kind] = message
+        else:
+            del self._faults[line, kind]
+        for name in self.lines:
+            self._publish_faults(name)
 
-    def _raise_fault(self, kind: str, message: str) -> None:
-        if kind not in self._faults:
-            self._faults[kind] = message
-            self._report_on_lines(Fault(kind, message))
+    def _present_faults(self, line: str) -> dict[str, str]:
+        """The whole board's come last, as they explain a line's own."""
+        return {kind: text for owner in (line, None) for (of, kind), text in self._faults.items() if of == owner}
 
-    def _clear_fault(self, kind: str) -> None:
-        if kind in self._faults:
-            self._report_on_lines(Fault(kind, self._faults.pop(kind), cleared=True))
+    def _publish_faults(self, line: str) -> None:
+        if (present := self._present_faults(line)) != self._published.get(line, {}):
+            self._published[line] = present
+            self._report(Stream(line), Faults(present))

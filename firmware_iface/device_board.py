@@ -50,14 +50,14 @@ class DeviceBoard(Board, Generic[Device]):
             if self._device is not None:
                 self._serve(self._device, now)
         except (SourceError, OSError) as error:
-            self._raise_fault("device", f"{self.source}: {getattr(error, 'strerror', None) or error}")
+            self._set_fault("device", f"{self.source}: {getattr(error, 'strerror', None) or error}")
             self._drop_device()
             self._next_attempt = now + self._retry_seconds
             self._retry_seconds = min(2 * self._retry_seconds, _LAST_RETRY_SECONDS)
 
     def _working(self) -> None:
         self._retry_seconds = _FIRST_RETRY_SECONDS
-        self._clear_fault("device")
+        self._set_fault("device", None)
 
     def _opened(self, now: float) -> Device | None:
         if self._opening is None:
@@ -66,7 +66,7 @@ class DeviceBoard(Board, Generic[Device]):
             self._opening, self._next_attempt = self._open(), now
         if not self._opening.done():
             if now > self._next_attempt + _OPEN_SECONDS:
-                self._raise_fault("device", f"{self.source}: the device does not respond to being opened")
+                self._set_fault("device", f"{self.source}: the device does not respond to being opened")
             return None
         opening, self._opening = self._opening, None
         return opening.result()

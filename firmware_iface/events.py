@@ -4,7 +4,7 @@ A stream of audio runs: Opened, then Audio, Gap and signals, then Closed. Where 
 modem, AudioSocket, RTP) a stream is one call, with CallStart right after Opened and CallEnd right before Closed. On a
 tap (ALSA) the stream lasts as long as the line, and inferred calls come and go inside it.
 
-What concerns a line rather than one of its streams (Fault, Ended, a modem's Ring and CallerId) may come on a stream
+What concerns a line rather than one of its streams (Faults, Ended, a modem's Ring and CallerId) may come on a stream
 that was never opened, of which only `line` matters.
 """
 
@@ -69,6 +69,8 @@ class CallStart:
     """The PBX's own id."""
     samples_ago: int = 0
     """How long before this point of the stream the call began."""
+    certain: bool = True
+    """False where this may be the call before, going on after a pause."""
 
 
 @dataclass(slots=True)
@@ -112,13 +114,11 @@ class Played:
 
 
 @dataclass(slots=True)
-class Fault:
-    """Reported once when it arises, and once more with `cleared` when it is over."""
+class Faults:
+    """All that is wrong with the line now. It comes whenever that changes."""
 
-    kind: str
-    """One of "device", "rate", "gain", "playback", "dead_input", "clipping", "caller_id", "peer" and "call_limit"."""
-    message: str
-    cleared: bool = False
+    present: dict[str, str]
+    """A message for each kind, such as "device" or "clipping"."""
 
 
 @dataclass(slots=True)
@@ -126,5 +126,5 @@ class Ended:
     """A `file:` line has played to its end, or has failed; nothing more will come from it."""
 
 
-Event = Opened | Closed | Audio | Gap | CallStart | CallEnd | Ring | CallerId | Key | Tone | Played | Fault | Ended
+Event = Opened | Closed | Audio | Gap | CallStart | CallEnd | Ring | CallerId | Key | Tone | Played | Faults | Ended
 Report = tuple[Stream, Event]

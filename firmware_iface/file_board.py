@@ -8,9 +8,10 @@ from pathlib import Path
 
 from firmware_iface.audio import FRAME_BYTES, FRAME_SECONDS
 from firmware_iface.background import on_disk_thread
+from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.board import Board
 from firmware_iface.errors import SourceError
-from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Ended, Fault, Opened, Stream
+from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Ended, Opened, Stream
 from firmware_iface.recording import Recording
 from firmware_iface.settings import LineSettings, SourceSettings
 
@@ -47,6 +48,16 @@ class _Playback:
 
 class FileBoard(Board):
     """Each line plays from the start. Frames become ready at the multiples of 10 ms of the monotonic clock."""
+
+    BEHAVIOUR = Behaviour(
+        "call.wav",
+        Address.FILE,
+        Calls.SIGNALLED,
+        Ability.NOTHING,
+        keys=("rate", "channels"),
+        analogue=True,
+        many_lines=True,
+    )
 
     def __init__(self, source: SourceSettings) -> None:
         super().__init__(source)
@@ -85,7 +96,7 @@ class FileBoard(Board):
             if not playback.exhausted:
                 playback.top_up()
         except SourceError as error:
-            self._report(playback.stream, Fault("device", str(error)))
+            self._set_fault("device", str(error), playback.stream.line)
             self._finish(playback, "fault")
             return False
         if playback.offset >= len(playback.pcm):

@@ -6,7 +6,11 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+from firmware_iface.behaviour import KINDS
 
 ROOT = Path(__file__).parents[1]
 # Each may import those before it.
@@ -53,3 +57,27 @@ def test_a_wheel_spots_and_runs_outside_the_checkout(tmp_path):
     events = installed("run", "--config", "demo.toml")
     assert {"gift card", "operator"} <= {event.get("phrase") for event in events}
     assert "alert" in {event["type"] for event in events}
+
+
+def test_only_boards_know_the_kinds_of_source():
+    """All else asks a source's `behaviour`, so that a new kind needs no change there."""
+    assert [
+        (path.name, node.lineno)
+        for path in (ROOT / "appliance").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Compare | ast.MatchValue)
+        and any(isinstance(part, ast.Constant) and part.value in KINDS for part in ast.walk(node))
+        and (isinstance(node, ast.MatchValue) or "kind" in ast.unparse(node))
+    ] == []
+
+
+def test_the_service_has_no_circle_of_imports():
+    imported = defaultdict(set)
+    for path, name in imports_of("appliance/service"):
+        imported[".".join(path.relative_to(ROOT).with_suffix("").parts)] |= {name, name.rpartition(".")[0]}
+    assert list(TopologicalSorter(imported).static_order())
+
+
+def test_calls_do_no_input_or_output():
+    forbidden = ("asyncio", "os", "socket", "time", "appliance.reporting.reporter", "appliance.service.workers")
+    assert [each for each in imports_of("appliance/service/calls") if each[1].startswith(forbidden)] == []

@@ -18,7 +18,7 @@ from appliance.errors import UserError
 from appliance.measuring.capacity import PERCENTILES, Trial, search, try_lines
 from appliance.service.config import MAX_LINES
 from appliance.service.dialogs.synthesis import synthesise
-from appliance.service.worker.realtime import ask_for_realtime
+from appliance.service.workers.realtime import ask_for_realtime
 from appliance.speech.c_objects import chosen_kernels
 from appliance.speech.model import RATE, load_model
 from appliance.speech.spotting import compile_phrases

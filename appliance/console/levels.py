@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from firmware_iface.events import Audio, Fault
+from firmware_iface.events import Audio, Faults
 from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.sources import open_board
 
@@ -32,10 +32,10 @@ class Probe:
             if isinstance(event, Audio) and stream.level is not None:
                 self.levels[channel] = stream.level
                 self.peaks[channel] = max(stream.level, self.peaks.get(channel, stream.level))
-            elif isinstance(event, Fault) and event.cleared:
+            elif isinstance(event, Faults) and event.present:
+                self.faults[channel] = "; ".join(event.present.values())
+            elif isinstance(event, Faults):
                 self.faults.pop(channel, None)
-            elif isinstance(event, Fault):
-                self.faults[channel] = event.message
 
     def close(self) -> None:
         self._board.close()

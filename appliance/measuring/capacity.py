@@ -11,9 +11,9 @@ from time import monotonic
 import numpy as np
 
 from appliance.service.config import MAX_LINES
-from appliance.service.messages import LineOrder, ModelName, Serve
-from appliance.service.worker.frame_loop import serve_period, sleep_until
-from appliance.service.worker.serving import Prepared, Serving
+from appliance.service.workers.frame_loop import serve_period, sleep_until
+from appliance.service.workers.messages import LineOrder, ModelName, Serve
+from appliance.service.workers.serving import Prepared, Serving
 from appliance.speech.decoder import Decoder, Plan
 from appliance.speech.model import Model
 from firmware_iface.audio import FRAME_SECONDS

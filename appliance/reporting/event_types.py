@@ -26,6 +26,7 @@ class CallFacts(JsonFields):
     call: str | None = None
     side: str | None = None
     caller: str | None = None  # the number, or the name where there is no number
+    caller_name: str | None = None
 
 
 NO_CALL = CallFacts()

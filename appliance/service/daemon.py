@@ -15,9 +15,9 @@ from appliance.reporting.reporter import Reporter
 from appliance.service import journal
 from appliance.service.clips import Clips
 from appliance.service.config.running import RunningConfig
-from appliance.service.lines import LineContext, LineStatus
 from appliance.service.listening import Compiled
-from appliance.service.workers import START_SECONDS, Workers
+from appliance.service.workers.line import LineContext, LineStatus
+from appliance.service.workers.supervisor import START_SECONDS, Workers
 
 TICK_SECONDS = 0.25
 FIRST_STATUS_SECONDS = 5

@@ -10,8 +10,8 @@ from contextlib import suppress
 from systemd.daemon import notify as sd_notify
 
 from appliance.reporting.standard_output import goes_to_journal
-from appliance.service.lines import LineStatus
 from appliance.service.listening import PhraseError
+from appliance.service.workers.line import LineStatus
 
 
 def logs_to_journal() -> bool:

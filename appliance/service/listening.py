@@ -10,7 +10,7 @@ from appliance.errors import UserError
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.messages import ModelName
+from appliance.service.workers.messages import ModelName
 from appliance.speech.decoder import Plan
 from appliance.speech.model import Model, load_model
 from appliance.speech.patterns import pronounce_patterns

@@ -45,11 +45,11 @@ class Shed:
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class Finished:
     """The last result of a finished stream, which is then closed."""
 
 
-class Stream:
+class Decoding:
     """One line or call. Its time starts at 0 and counts the samples that were fed or skipped."""
 
     __slots__ = ("_decoder", "_id", "_late_frames", "_pointer", "_searches")
@@ -72,7 +72,7 @@ class Stream:
         lib.tr_stream_skip(self._open_pointer(), samples)
 
     def finish(self) -> None:
-        """No more audio will come. The next steps give the stream's last results, then Ended."""
+        """No more audio will come. The next steps give the stream's last results, then Finished."""
         lib.tr_stream_finish(self._open_pointer())
 
     def close(self) -> None:
@@ -99,22 +99,24 @@ class Decoder:
 
     def __init__(self, model: Scoring) -> None:
         self._pointer = owned(lib.tr_decoder_new(model.scorer), lib.tr_decoder_free, model.scorer)
-        self._streams: dict[int, Stream] = {}
+        self._streams: dict[int, Decoding] = {}
         self._ids = count()
-        self._results: list[tuple[Stream, object]] = []
+        self._results: list[tuple[Decoding, object]] = []
         self._c_results = ffi.new("const tr_result **")
         self.busy = False  # whether the last step left work undone
 
-    def open(self, plan: Plan | None = None, slot: int = PHRASES) -> Stream:
-        stream = Stream(self, next(self._ids) % 2**31)
+    def open(self, plan: Plan | None = None, slot: int = PHRASES) -> Decoding:
+        stream = Decoding(self, next(self._ids) % 2**31)
         self._streams[stream._id] = stream
         stream.listen(slot, plan)
         return stream
 
-    def step(self, feeds: Sequence[tuple[Stream, bytes]], budget: float | None = None) -> list[tuple[Stream, object]]:
+    def step(
+        self, feeds: Sequence[tuple[Decoding, bytes]], budget: float | None = None
+    ) -> list[tuple[Decoding, object]]:
         """One call into C: the front end takes all the audio, then chunks are scored for about `budget` seconds.
 
-        Gives the searches' results, Shed and Ended. What is not scored in time waits for the next step.
+        Gives the searches' results, Shed and Finished. What is not scored in time waits for the next step.
         """
         self.busy = lib.tr_decoder_step(
             self._pointer,
@@ -130,7 +132,7 @@ class Decoder:
 
     def decode(self, plan: Plan, blocks: Iterable[NDArray[np.int16]]) -> Iterator[tuple[int, object]]:
         """A whole recording, in blocks of (samples, channels), from a fresh state: each result with its channel."""
-        streams: list[Stream] = []
+        streams: list[Decoding] = []
         try:
             for block in blocks:
                 streams = streams or [self.open(plan) for _ in block.T]
@@ -138,7 +140,7 @@ class Decoder:
                 yield from ((streams.index(stream), result) for stream, result in self.step(feeds))
             for stream in streams:
                 stream.finish()
-            yield from ((streams.index(stream), result) for stream, result in self.step([]) if result != Ended())
+            yield from ((streams.index(stream), result) for stream, result in self.step([]) if result != Finished())
         finally:
             for stream in streams:
                 stream.close()
@@ -158,7 +160,7 @@ class Decoder:
         for result in self._take_results():
             stream = self._streams[result.stream]
             if result.kind == lib.TR_ENDED:
-                self._results.append((stream, Ended()))
+                self._results.append((stream, Finished()))
                 stream.close()
             elif result.kind == lib.TR_SHED:
                 self._results.append((stream, Shed(result.start / RATE, result.end / RATE)))

@@ -11,9 +11,10 @@ from firmware_iface.alsa.playback import Playback
 from firmware_iface.alsa.rate_check import RateCheck
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.background import on_own_thread
+from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.device_board import DeviceBoard
 from firmware_iface.errors import SourceError
-from firmware_iface.events import Audio, Closed, Fault, Gap, Opened, Played, Stream
+from firmware_iface.events import Audio, Closed, Gap, Opened, Played, Stream
 from firmware_iface.resampler import Resampler
 from firmware_iface.settings import LineSettings, SourceSettings
 
@@ -31,12 +32,22 @@ class _Capture:
 
 
 class AlsaBoard(DeviceBoard[_Capture]):
+    BEHAVIOUR = Behaviour(
+        "hw:CARD=Device",
+        Address.SOUND_CARD,
+        Calls.INFERRED,
+        Ability.PLAY | Ability.SET_GAIN,
+        keys=("rate", "channels", "format", "playback"),
+        analogue=True,
+        many_lines=True,
+    )
+
     def __init__(self, source: SourceSettings) -> None:
         super().__init__(source)
         self._streams: dict[str, Stream] = {}
         self._taps: list[tuple[Stream, int]] | None = None
         """The stream and channel of each line that the device can feed; None when lines or device have changed."""
-        self._unfed: dict[str, str] = {}
+        self._unfed: set[str] = set()
         self._heard_until = 0.0
         self._loss: str | None = None
         self._gains: dict[int, int] | None = None
@@ -50,7 +61,7 @@ class AlsaBoard(DeviceBoard[_Capture]):
     def remove_line(self, name: str) -> None:
         super().remove_line(name)
         self._taps = None
-        self._unfed.pop(name, None)
+        self._unfed.discard(name)
         if stream := self._streams.pop(name, None):
             self.stop(stream)
             if self._loss:
@@ -139,22 +150,20 @@ class AlsaBoard(DeviceBoard[_Capture]):
             self._reports += [(stream, Audio(by_channel[n * size : (n + 1) * size], ready)) for stream, n in self._taps]
         device.rate_check.count(len(interleaved), now)
         if real := device.rate_check.wrong_rate:
-            self._raise_fault("rate", f"{self.source} states {pcm.rate} Hz but gives about {real}; set its real rate")
+            self._set_fault("rate", f"{self.source} states {pcm.rate} Hz but gives about {real}; set its real rate")
         else:
-            self._clear_fault("rate")
+            self._set_fault("rate", None)
 
     def _connect_lines(self, pcm: Pcm) -> list[tuple[Stream, int]]:
         taps = []
         for name, line in self.lines.items():
             if line.channel >= pcm.channels:
-                if name not in self._unfed:
-                    self._unfed[name] = (
-                        f"{self.source} has no channel {line.channel}: it gave {pcm.channels}, counted from 0"
-                    )
-                    self._report(Stream(name), Fault("device", self._unfed[name]))
+                self._unfed.add(name)
+                lack = f"{self.source} has no channel {line.channel}: it gave {pcm.channels}, counted from 0"
+                self._set_fault("device", lack, name)
                 continue
-            if name in self._unfed:
-                self._report(Stream(name), Fault("device", self._unfed.pop(name), cleared=True))
+            self._unfed.discard(name)
+            self._set_fault("device", None, name)
             if name not in self._streams:
                 self._streams[name] = Stream(name, line.side)
                 self._report(self._streams[name], Opened())
@@ -178,17 +187,17 @@ class AlsaBoard(DeviceBoard[_Capture]):
         self._setting_gains = self._taps = None  # They may have been changed again meanwhile.
         try:
             setting.result()
-            self._clear_fault("gain")
+            self._set_fault("gain", None)
         except SourceError as error:
-            self._raise_fault("gain", f"{self.source}: {error}")
+            self._set_fault("gain", f"{self.source}: {error}")
 
     def _play(self, playback: Playback, now: float) -> None:
         try:
             for stream in playback.advance(now):
-                self._clear_fault("playback")
+                self._set_fault("playback", None)
                 self._report(stream, Played())
         except SourceError as error:
-            self._raise_fault("playback", f"{self.source}: cannot play prompts: {error}")
+            self._set_fault("playback", f"{self.source}: cannot play prompts: {error}")
             self._end_playback()
 
     def _end_playback(self) -> None:

@@ -11,6 +11,7 @@ import serial
 
 from firmware_iface.audio import Samples
 from firmware_iface.background import on_own_thread
+from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.device_board import DeviceBoard
 from firmware_iface.errors import SourceError
 from firmware_iface.events import Audio, CallEnd, Stream
@@ -34,6 +35,15 @@ _ADVICE = {
 
 
 class ModemBoard(DeviceBoard[serial.Serial]):
+    BEHAVIOUR = Behaviour(
+        "/dev/ttyACM0",
+        Address.SERIAL_PORT,
+        Calls.END_INFERRED,
+        Ability.PLAY | Ability.ANSWER | Ability.SET_GAIN,
+        keys=("modem_init",),
+        analogue=True,
+    )
+
     def __init__(self, source: SourceSettings) -> None:
         super().__init__(source)
         self._session: ModemSession | None = None
@@ -99,9 +109,9 @@ class ModemBoard(DeviceBoard[serial.Serial]):
             self._working()
         self._pass_on_reports(session, self._arrival(now))
         if session.calls_without_id >= _CALLS_WITHOUT_ID:
-            self._raise_fault("caller_id", f"{self.source}: {_NO_CALLER_ID}")
+            self._set_fault("caller_id", f"{self.source}: {_NO_CALLER_ID}")
         else:
-            self._clear_fault("caller_id")
+            self._set_fault("caller_id", None)
 
     def _pass_on_reports(self, session: ModemSession, ready: float) -> None:
         for _, event in session.reports:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from firmware_iface.audio import RATE, Samples
+from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.errors import SourceError
 from firmware_iface.events import CallEnd, CallStart, Stream
 from firmware_iface.network.audiosocket import HANG_UP, AudioSocketReader, audio_message
@@ -32,6 +33,9 @@ class _Connection:
 
 
 class AudioSocketBoard(ListeningBoard):
+    BEHAVIOUR = Behaviour(
+        "127.0.0.1:9092", Address.NETWORK, Calls.SIGNALLED, Ability.PLAY, keys=("peers", "max_calls"), bursts=True
+    )
     _SOCKET_TYPE = socket.SOCK_STREAM
 
     def __init__(self, source: SourceSettings) -> None:

@@ -21,10 +21,14 @@ class ListeningBoard(DeviceBoard[socket.socket]):
 
     def __init__(self, source: SourceSettings) -> None:
         super().__init__(source)
-        self._networks = [ipaddress.ip_network(peer) for peer in source.peers]
-        self._max_calls = source.max_calls or DEFAULT_MAX_CALLS
+        self.set_source(source)
         self._streams: set[Stream] = set()
         self._prompts: dict[Stream, PacedPrompt] = {}
+
+    def set_source(self, source: SourceSettings) -> None:
+        super().set_source(source)
+        self._networks = [ipaddress.ip_network(peer) for peer in source.peers]
+        self._max_calls = source.max_calls or DEFAULT_MAX_CALLS
 
     def remove_line(self, name: str) -> None:
         super().remove_line(name)
@@ -94,18 +98,19 @@ class ListeningBoard(DeviceBoard[socket.socket]):
 
     def _blame(self, host: str, cause: str) -> None:
         """One fault stands for all bad peers until a good call comes, so that they cannot flood the reports."""
-        self._raise_fault("peer", f"{self.source} refused {host}: {cause}")
+        if (None, "peer") not in self._faults:
+            self._set_fault("peer", f"{self.source} refused {host}: {cause}")
 
     def _start_call(self, start: CallStart) -> Stream | None:
         if len(self._streams) >= self._max_calls:
-            self._raise_fault("call_limit", f"{self.source} refused a call: max_calls is {self._max_calls}")
+            self._set_fault("call_limit", f"{self.source} refused a call: max_calls is {self._max_calls}")
             return None
         if not self.lines:
             return None
         line = next(iter(self.lines.values()))
         stream = Stream(line.name, line.side)
         self._streams.add(stream)
-        self._clear_fault("peer")
+        self._set_fault("peer", None)
         self._report(stream, Opened(), start)
         return stream
 
@@ -113,4 +118,4 @@ class ListeningBoard(DeviceBoard[socket.socket]):
         self._streams.remove(stream)
         self.stop(stream)
         self._report(stream, end, Closed())
-        self._clear_fault("call_limit")
+        self._set_fault("call_limit", None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from firmware_iface.audio import RATE, Samples
+from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.errors import SourceError
 from firmware_iface.events import Audio, CallEnd, CallStart, Stream
 from firmware_iface.network.listening_board import ListeningBoard
@@ -33,6 +34,14 @@ class _Sender:
 
 
 class RtpBoard(ListeningBoard):
+    BEHAVIOUR = Behaviour(
+        "127.0.0.1:4000",
+        Address.NETWORK,
+        Calls.SIGNALLED,
+        Ability.PLAY,
+        keys=("peers", "max_calls", "rate"),
+        bursts=True,
+    )
     _SOCKET_TYPE = socket.SOCK_DGRAM
 
     def __init__(self, source: SourceSettings) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firmware_iface.events import Fault, Ring
+from firmware_iface.events import Ring
 from firmware_iface.signals.meter import BLOCK_SECONDS
 
 _LOUD_DB = -20.0
@@ -27,29 +27,29 @@ class AnalogueWatch:
         self._rang_at = self._clipped_at = -np.inf
         self._clipped_blocks = 0
         self._sound_since_clipping = 0.0
-        self._faults: dict[str, str] = {}
+        self.faults: dict[str, str] = {}
 
-    def feed(self, block: bytes, decibels: float, is_sound: bool) -> list[Fault | Ring]:
+    def feed(self, block: bytes, decibels: float, is_sound: bool) -> list[Ring]:
         self._time += BLOCK_SECONDS
-        events: list[Fault | Ring] = []
+        events: list[Ring] = []
         if decibels > _LOUD_DB:
             events += self._judge_loud(block)
         else:
             self._ring_blocks = 0
         if self._can_die and block[2:] == block[:-2]:
             if self._time - self._alive_at > _DEAD_SECONDS:
-                events += self._raise("dead_input", _DEAD)
+                self.faults["dead_input"] = _DEAD
         else:
             self._alive_at = self._time
-            if self._faults:
+            if self.faults:
                 # A silent line proves nothing about the gain, so only sound counts towards clearing.
                 self._sound_since_clipping += BLOCK_SECONDS * is_sound
-                events += self._clear("dead_input")
+                self.faults.pop("dead_input", None)
                 if self._sound_since_clipping > _CLIPPING_MEMORY_SECONDS:
-                    events += self._clear("clipping")
+                    self.faults.pop("clipping", None)
         return events
 
-    def _judge_loud(self, block: bytes) -> list[Fault | Ring]:
+    def _judge_loud(self, block: bytes) -> list[Ring]:
         samples = np.frombuffer(block, np.int16)
         sizes = np.abs(samples, dtype=np.int32)
         peak = int(sizes.max())
@@ -66,7 +66,9 @@ class AnalogueWatch:
             self._clipped_blocks = 0
         self._clipped_blocks += 1
         self._clipped_at, self._sound_since_clipping = self._time, 0.0
-        return [*self._raise("clipping", _CLIPPING)] if self._clipped_blocks >= _CLIPPED_BLOCKS else []
+        if self._clipped_blocks >= _CLIPPED_BLOCKS:
+            self.faults["clipping"] = _CLIPPING
+        return []
 
     def _ring(self) -> list[Ring]:
         self._ring_blocks += 1
@@ -78,12 +80,3 @@ class AnalogueWatch:
             return []
         self._rings = 1 if pause > _SAME_CALL_SECONDS else self._rings + 1
         return [Ring(self._rings)]
-
-    def _raise(self, kind: str, message: str) -> list[Fault]:
-        if kind in self._faults:
-            return []
-        self._faults[kind] = message
-        return [Fault(kind, message)]
-
-    def _clear(self, kind: str) -> list[Fault]:
-        return [Fault(kind, self._faults.pop(kind), cleared=True)] if kind in self._faults else []

@@ -6,6 +6,7 @@ import numpy as np
 
 from firmware_iface import caller_id
 from firmware_iface.audio import FRAME_BYTES, RATE
+from firmware_iface.behaviour import Address, Calls
 from firmware_iface.events import CallEnd, CallStart, Event, Key, Stream
 from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.analogue import AnalogueWatch
@@ -37,13 +38,14 @@ class Monitor:
         self.echo: EchoSuppressor | None = None
         self.calls: CallGuesser | None = None
         self._analogue: AnalogueWatch | None = None
-        if source.kind == "alsa":
+        if source.behaviour.calls is Calls.INFERRED:
             self.calls = CallGuesser(silence_seconds=_TAP_SILENCE_SECONDS, in_call=False)
-        elif source.kind == "modem":
+        elif source.behaviour.calls is Calls.END_INFERRED:
             self.calls = CallGuesser(silence_seconds=_MODEM_SILENCE_SECONDS, in_call=True)
-        if source.kind in ("alsa", "modem", "file"):
+        if source.behaviour.analogue:
             # An idle G.711 channel is perfectly still.
-            self._analogue = AnalogueWatch(can_die=source.kind == "alsa" and source.format not in ("MU_LAW", "A_LAW"))
+            is_card = source.behaviour.address is Address.SOUND_CARD
+            self._analogue = AnalogueWatch(can_die=is_card and source.format not in ("MU_LAW", "A_LAW"))
         self._meter = Meter()
         self._keys = KeyDetector()
         self._tones = ToneDetector(line.country)
@@ -51,6 +53,10 @@ class Monitor:
         self._position = -len(self.unread) // 2
         self._heard_key: tuple[Key, int] | None = None
         self._source_gives_keys = False
+
+    @property
+    def faults(self) -> dict[str, str]:
+        return self._analogue.faults if self._analogue else {}
 
     def analyse(self) -> list[Event]:
         """Takes the whole blocks that have gathered."""

@@ -1,9 +1,12 @@
 """Adds to any board's reports what can be heard in its audio, and takes out the echo of its prompts."""
 
+from collections import ChainMap
+
 from firmware_iface.audio import Samples
+from firmware_iface.behaviour import Ability, Calls
 from firmware_iface.board import Board
-from firmware_iface.events import Audio, CallEnd, Closed, Event, Gap, Key, Opened, Report, Stream
-from firmware_iface.settings import LineSettings
+from firmware_iface.events import Audio, CallEnd, Closed, Event, Faults, Gap, Key, Opened, Report, Stream
+from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.echo import EchoSuppressor
 from firmware_iface.signals.monitor import BLOCK_BYTES, Monitor
 
@@ -13,6 +16,11 @@ class MonitoredBoard(Board):
         super().__init__(board.source)
         self._board = board
         self._monitors: dict[Stream, Monitor] = {}
+        self._boards_faults: dict[str, dict[str, str]] = {}
+
+    def set_source(self, source: SourceSettings) -> None:
+        super().set_source(source)
+        self._board.set_source(source)
 
     def set_line(self, line: LineSettings) -> None:
         super().set_line(line)
@@ -24,13 +32,14 @@ class MonitoredBoard(Board):
     def remove_line(self, name: str) -> None:
         self._board.remove_line(name)
         self._take(self._board.take_reports())
+        self._boards_faults.pop(name, None)
         super().remove_line(name)
 
     def answer(self, line: str) -> None:
         self._board.answer(line)
 
     def play(self, stream: Stream, prompt: Samples) -> None:
-        if self.source.can_play and (monitor := self._monitors.get(stream)):
+        if Ability.PLAY in self.source.behaviour.can and (monitor := self._monitors.get(stream)):
             monitor.echo = monitor.echo or EchoSuppressor()
             monitor.echo.play(prompt)
             self._board.play(stream, prompt)
@@ -69,13 +78,25 @@ class MonitoredBoard(Board):
             self._reports.append(report)
             monitor.unread += event.pcm
             if len(monitor.unread) >= BLOCK_BYTES:
+                known_faults = monitor.faults.copy()
                 for heard in monitor.analyse():
-                    if type(heard) is CallEnd and self.source.kind == "modem":
+                    if type(heard) is CallEnd and self.source.behaviour.calls is Calls.END_INFERRED:
                         self._board.hang_up(stream, heard)  # Many modems never notice that the caller has gone.
                     else:
                         self._reports.append((stream, heard))
+                if monitor.faults != known_faults:
+                    self._publish_faults(stream.line)
+
+    def _present_faults(self, line: str) -> dict[str, str]:
+        """What was heard in a stream, such as clipping, ends with it."""
+        heard = (monitor.faults for stream, monitor in self._monitors.items() if stream.line == line)
+        return dict(ChainMap(self._boards_faults.get(line, {}), *heard))
 
     def _take_signal(self, stream: Stream, event: Event) -> None:
+        if isinstance(event, Faults):
+            self._boards_faults[stream.line] = event.present
+            self._publish_faults(stream.line)
+            return
         if isinstance(event, Opened):
             self._monitors[stream] = Monitor(stream, self.source, self.lines[stream.line])
         elif monitor := self._monitors.get(stream):
@@ -92,7 +113,9 @@ class MonitoredBoard(Board):
             self._report(monitor.stream, Audio(held, self._polled))
         self._report(monitor.stream, *monitor.finish())
         self._end_inferred_call(monitor, "line closed")
+        if monitor.faults:
+            self._publish_faults(monitor.stream.line)
 
     def _end_inferred_call(self, monitor: Monitor, cause: str) -> None:
-        if self.source.kind == "alsa" and monitor.calls and monitor.calls.in_call:
+        if self.source.behaviour.calls is Calls.INFERRED and monitor.calls and monitor.calls.in_call:
             self._report(monitor.stream, monitor.calls.end(cause))

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import numpy as np
 import soundfile
 
-from firmware_iface.events import CallerId, Fault, Key, Ring, Stream, Tone
+from firmware_iface.events import CallerId, Key, Ring, Stream, Tone
 from firmware_iface.file_board import FileBoard
 from firmware_iface.recording import read_mono
 from firmware_iface.resampler import Resampler
@@ -39,7 +39,7 @@ def false_signals(paths):
         seconds += len(samples) / 8000
         events = hear(samples, ("us", "uk", "cz", "de", "fr")[number % 5])
         counts.update(type(event) for event in events)
-    found = ", ".join(f"{counts[kind]} {kind.__name__}" for kind in (Key, Tone, CallerId, Ring, Fault))
+    found = ", ".join(f"{counts[kind]} {kind.__name__}" for kind in (Key, Tone, CallerId, Ring))
     print(f"{seconds / 3600:.2f} h of speech, the countries in turn: {found}")
 
 

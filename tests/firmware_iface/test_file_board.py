@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Ended, Fault, Opened
+from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Ended, Opened
 from firmware_iface.settings import LineSettings
-from tests.rig.boards import Bench, speech
+from tests.rig.boards import Bench, Fault, speech
 
 
 def test_each_line_hears_its_channel_whole_and_at_the_pace_of_a_line(tmp_path):

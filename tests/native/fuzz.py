@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from appliance.errors import UserError
-from appliance.speech.decoder import Decoder, Ended
+from appliance.speech.decoder import Decoder, Finished
 from appliance.speech.grammars.grammar import phrase_rule, read_grammar
 from appliance.speech.grammars.rules import Place, Repeat
 from appliance.speech.model import BUILT_IN, load_model, model_from
@@ -93,7 +93,7 @@ def random_calls(rng, model, plans, speech, count):
         if call == "feed":
             for ended, result in decoder.step([(stream, audio)] * rng.choice([1, 1, 1, 5]), rng.choice([None, 0, 0])):
                 assert 0 <= getattr(result, "confidence", 0) <= 1
-                if result == Ended() and ended in streams:
+                if result == Finished() and ended in streams:
                     streams.remove(ended)
         elif call == "skip":
             stream.skip(rng.choice([-5, 1, 3000, 2**40, 2**63 - 1]))

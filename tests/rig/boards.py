@@ -2,10 +2,11 @@
 
 import socket
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_iface.events import Audio, Opened
+from firmware_iface.events import Audio, Faults, Opened
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.sources import open_board
 from tests.rig.speech import PROMPTS, prompt
@@ -24,6 +25,15 @@ def unused_port(kind=socket.SOCK_STREAM):
         return probe.getsockname()[1]
 
 
+@dataclass
+class Fault:
+    """A change in a line's faults, which a bench notes in place of the board's whole set."""
+
+    kind: str
+    message: str
+    cleared: bool = False
+
+
 class Bench:
     """With `step`, the board's clock is simulated and moves that many seconds at each poll."""
 
@@ -32,6 +42,7 @@ class Bench:
         for line in lines or [LineSettings("line")]:
             self.board.set_line(line)
         self.reports = []
+        self.faults = {}
         self.step = step
         self.now = 1000.0
         self.offset = 0.0
@@ -41,11 +52,21 @@ class Bench:
         return self
 
     def __exit__(self, *_):
-        self.reports += self.board.close()
+        self._keep(self.board.close())
 
     def poll(self):
         self.now = self.now + self.step if self.step else time.monotonic() + self.offset
-        self.reports += self.board.poll(self.now)
+        self._keep(self.board.poll(self.now))
+
+    def _keep(self, reports):
+        for stream, event in reports:
+            if not isinstance(event, Faults):
+                self.reports.append((stream, event))
+                continue
+            old, new = self.faults.get(stream.line, {}), event.present
+            self.reports += [(stream, Fault(kind, old[kind], cleared=True)) for kind in old if kind not in new]
+            self.reports += [(stream, Fault(kind, new[kind])) for kind in new if kind not in old]
+            self.faults[stream.line] = new
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -1,7 +1,7 @@
 import subprocess
 from pathlib import Path
 
-from appliance.service.worker.realtime import FRAME_PRIORITY
+from appliance.service.workers.realtime import FRAME_PRIORITY
 from tests.rig.command import TIPRING
 
 UNIT = Path(__file__).parents[2] / "systemd" / "tipring.service"

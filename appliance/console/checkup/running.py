@@ -9,7 +9,7 @@ from appliance.console.checkup.box import check_box, check_config, level_finding
 from appliance.console.checkup.finding import Finding
 from appliance.reporting.events import BOX
 from appliance.service.daemon import Daemon
-from appliance.service.lines import LineStatus
+from appliance.service.workers.line import LineStatus
 
 LATE_SHARE = 0.01
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from appliance.console.checkup.finding import Finding
 from appliance.service.config import Config
 from appliance.service.paths import DEFAULT_PATH
+from firmware_iface.behaviour import Address
 from firmware_iface.discovery import find_sound_cards
 
 # As in systemd/tipring.service.
@@ -44,11 +45,11 @@ def _needs(config: Config) -> Iterator[tuple[Path, int, str]]:
     for path in filter(None, (config.path, *((mqtt.ca_file, mqtt.cert_file, mqtt.key_file) if mqtt else ()))):
         yield path, os.R_OK, f"run: chown {USER} {path}"
     yield config.box.state_dir, READ_WRITE, f"run: chown -R {USER} {config.box.state_dir}"
-    modems = [line.source.address for line in config.lines if line.source.kind == "modem"]
+    modems = [line.source.address for line in config.lines if line.source.behaviour.address is Address.SERIAL_PORT]
     for port in {*modems, config.console.port, serial.port if serial else None}:
         if port:
             yield Path(port), READ_WRITE, "give it the group dialout and mode 0660 with a udev rule"
-    if any(line.source.kind == "alsa" for line in config.lines):
+    if any(line.source.behaviour.address is Address.SOUND_CARD for line in config.lines):
         for card in find_sound_cards():
             yield card.node, READ_WRITE, "give it the group audio and mode 0660 with a udev rule"
 

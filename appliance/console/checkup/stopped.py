@@ -17,6 +17,7 @@ from appliance.reporting.serial_link import open_port
 from appliance.reporting.settings import MqttSettings
 from appliance.service.config import Config, LineConfig
 from appliance.service.listening import Compiled
+from firmware_iface.behaviour import Address
 from firmware_iface.settings import SourceSettings
 
 PATIENCE_SECONDS = 10  # for a card to give audio, or a modem to fail
@@ -45,7 +46,7 @@ def _check_lines(lines: tuple[LineConfig, ...]) -> Iterator[Finding]:
         while probes and (seconds := time.monotonic() - began) < PATIENCE_SECONDS:
             for probe in probes.values():
                 probe.poll()
-            slow = (probe for source, probe in probes.items() if source.kind in ("alsa", "modem"))
+            slow = (probe for source, probe in probes.items() if source.behaviour.is_hardware)
             if seconds > LISTEN_SECONDS and all(probe.peaks or probe.faults for probe in slow):
                 break
             time.sleep(POLL_SECONDS)
@@ -53,7 +54,7 @@ def _check_lines(lines: tuple[LineConfig, ...]) -> Iterator[Finding]:
         subject, probe, channel = f"line {line.name}", probes[line.source], line.settings.channel
         if channel in probe.faults:
             yield Finding("PROBLEM", subject, probe.faults[channel])
-        elif line.source.kind != "alsa":
+        elif line.source.behaviour.address is not Address.SOUND_CARD:
             yield Finding("ok", subject, f"{line.source} opens")
         elif channel in probe.peaks:
             yield level_finding(subject, probe.peaks[channel])

@@ -12,6 +12,7 @@ from appliance.console.config_keys import named_lines
 from appliance.console.levels import SILENT_BELOW, Probe, decibels, meter, verdict
 from appliance.errors import UserError
 from appliance.service.daemon import Daemon
+from firmware_iface.behaviour import Address
 from firmware_iface.discovery import Device, find_modems, find_sound_cards
 from firmware_iface.settings import parse_source
 
@@ -44,7 +45,7 @@ def find(daemon: Daemon, seconds_text: str | None = None, source: str | None = N
     seconds = parse_seconds(seconds_text)
     cards = {str(number): card.source for number, card in enumerate(find_sound_cards(), 1)}
     sources = {label: parse_source(text) for label, text in ({source: source} if source else cards).items()}
-    if not sources or any(settings.kind != "alsa" for settings in sources.values()):
+    if not sources or any(settings.behaviour.address is not Address.SOUND_CARD for settings in sources.values()):
         raise UserError("find listens to alsa: sources" if sources else "no sound card is plugged in")
     taken = {str(line.source): line.name for line in reversed(daemon.running.config.lines)}
     quietest: dict[str, float] = {}

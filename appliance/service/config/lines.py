@@ -15,6 +15,7 @@ from appliance.service.config.sections import BoxSettings
 from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, resolve_path
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
+from firmware_iface.behaviour import Ability
 from firmware_iface.setting import listed, setting, settings_of
 from firmware_iface.settings import LineSettings, SourceSettings, check_line, parse_source
 
@@ -83,7 +84,7 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     if (name := table.name.strip()) in (BOX, "*"):
         raise UserError("this name is reserved; choose another")
     source = parse_source(table.source, **{key: values[key] for key in SOURCE_KEYS if key in values})
-    if source.kind in ("file", "modem"):
+    if source.behaviour.is_path:
         source = replace(source, address=str(resolve_path(source.address, folder)))
     for wanted in table.lists:
         if wanted not in lists:
@@ -92,7 +93,7 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     check_line(source, settings, listens=bool(table.phrases or table.lists or table.grammar or table.dialog))
     if table.dialog and table.grammar:
         raise UserError("a dialog brings its own grammars, so a line cannot have both")
-    if table.dialog and not source.can_play:
+    if table.dialog and Ability.PLAY not in source.behaviour.can:
         raise UserError(f"a dialog plays prompts, which {source.kind}: sources cannot")
     shared = tuple(lists[wanted] for wanted in dict.fromkeys(table.lists))
     return LineConfig(
@@ -108,7 +109,7 @@ def _share_devices(lines: list[LineConfig]) -> tuple[LineConfig, ...]:
         if first is line:
             continue
         with about(f"lines {first.name!r} and {line.name!r} are both on {line.source}"):
-            if not line.source.takes_many_lines:
+            if not line.source.behaviour.many_lines:
                 raise UserError("it can serve only one")
             given = {key: value for key in SOURCE_KEYS if (value := getattr(line.source, key))}
             for key, value in given.items():

@@ -17,6 +17,7 @@ from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings
 from appliance.service.config.tables import about, parse_toml, read_table, resolve_path
 from appliance.speech.model import BUILT_IN
 from appliance.text_files import read_text
+from firmware_iface.behaviour import Address
 from firmware_iface.setting import Setting, settings_of
 
 # The tables that stand once in a file.
@@ -87,5 +88,6 @@ def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
 
 def _refuse_modem_port(table: str, port: str, lines: tuple[LineConfig, ...]) -> None:
     for line in lines:
-        if line.source.kind == "modem" and os.path.realpath(line.source.address) == os.path.realpath(port):
+        is_serial = line.source.behaviour.address is Address.SERIAL_PORT
+        if is_serial and os.path.realpath(line.source.address) == os.path.realpath(port):
             raise UserError(f"{table}.port is the port of the modem on line {line.name!r}")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Protocol
 
+from appliance.reporting.event_types import DialogEvent, EventBody
 from appliance.service.dialogs.dialog import Dialog
 from appliance.service.dialogs.prompts import Answer
 from appliance.service.dialogs.script import Action, Question
@@ -23,7 +24,7 @@ class Telephone(Protocol):
     def play(self, prompt: Samples) -> None: ...
     def stop_playing(self) -> None: ...
     def hang_up(self) -> None: ...
-    def report(self, event_type: str, fields: Mapping[str, Any]) -> None: ...
+    def report(self, event: EventBody) -> None: ...
 
 
 class Manager:
@@ -165,6 +166,5 @@ class Manager:
 
     def _finish(self, outcome: str, *, hung_up: bool) -> None:
         self._over, self._question, self._after_prompt = True, None, None
-        fields = {"dialog": self._dialog.script.path.stem, "outcome": outcome, "state": self._state.name}
         answers = {name: answer.value for name, answer in self._answers.items()}
-        self._telephone.report("dialog", {**fields, "answers": answers, "hung_up": hung_up})
+        self._telephone.report(DialogEvent(self._dialog.script.path.stem, outcome, self._state.name, answers, hung_up))

@@ -3,8 +3,8 @@ import sys
 
 from appliance.errors import UserError
 from appliance.service import journal
-from appliance.service.lines import LineStatus
 from appliance.service.listening import PhraseError
+from appliance.service.workers.line import LineStatus
 
 
 def test_a_wrong_phrase_is_named_to_a_person_but_not_to_the_journal(monkeypatch):

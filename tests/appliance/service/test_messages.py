@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from appliance.service.messages import Unpacker, pack
+from appliance.service.workers.messages import Unpacker, pack
 
 
 @given(st.lists(st.binary(max_size=600)), st.integers(1, 700))

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from appliance.speech.decoder import PHRASES, Decoder, Ended, Shed
+from appliance.speech.decoder import PHRASES, Decoder, Finished, Shed
 from appliance.speech.spotting import Hit, compile_phrases
 from tests.rig.speech import prompt, silence
 
@@ -56,7 +56,7 @@ def test_lines_that_share_paused_passes_get_their_own_hits(en, plan, speech):
             results += decoder.step([], budget=0)
         results += decoder.step([]) if rng.random() < 0.1 else []
     for stream, samples in audio.items():
-        assert [result for owner, result in results if owner is stream] == [*whole(en, plan, samples), Ended()]
+        assert [result for owner, result in results if owner is stream] == [*whole(en, plan, samples), Finished()]
 
 
 def test_a_stream_closed_in_the_middle_of_a_pass_harms_no_other(en, plan, speech):
@@ -66,7 +66,7 @@ def test_a_stream_closed_in_the_middle_of_a_pass_harms_no_other(en, plan, speech
     leaving.close()
     results += decoder.step([(staying, speech[8000:].tobytes())])
     staying.finish()
-    assert results + decoder.step([]) == [(staying, result) for result in [*whole(en, plan, speech), Ended()]]
+    assert results + decoder.step([]) == [(staying, result) for result in [*whole(en, plan, speech), Finished()]]
 
 
 def test_a_phrase_at_the_very_end_is_reported(en, plan):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from firmware_iface.alsa.rate_check import RateCheck
-from firmware_iface.events import Fault, Gap, Opened, Played
+from firmware_iface.events import Gap, Opened, Played
 from firmware_iface.settings import LineSettings
-from tests.rig.boards import SOUNDS, Bench, likeness, speech
+from tests.rig.boards import SOUNDS, Bench, Fault, likeness, speech
 from tests.rig.sound_card import SoundCard, use_alsa_config
 
 WORDS = speech("vm-intro")[:12000]

@@ -3,9 +3,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from firmware_iface.events import Audio, CallEnd, CallerId, CallStart, Closed, Fault, Key, Opened, Played, Ring
+from firmware_iface.events import Audio, CallEnd, CallerId, CallStart, Closed, Key, Opened, Played, Ring
 from firmware_iface.settings import LineSettings
-from tests.rig.boards import Bench, likeness, speech
+from tests.rig.boards import Bench, Fault, likeness, speech
 from tests.rig.line_sounds import cadence
 from tests.rig.modem_simulator import ModemSimulator
 

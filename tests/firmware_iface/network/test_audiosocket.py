@@ -8,11 +8,11 @@ import pytest
 import soxr
 
 from firmware_iface.errors import SourceError
-from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Fault, Key, Opened, Played
+from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Key, Opened, Played
 from firmware_iface.network.audiosocket import AudioSocketReader
 from firmware_iface.settings import LineSettings
 from tests.rig.audiosocket_client import AudioSocketCall, message
-from tests.rig.boards import Bench, likeness, speech, unused_port
+from tests.rig.boards import Bench, Fault, likeness, speech, unused_port
 
 WORDS = speech()[:8000]
 ID = uuid.UUID(int=7)

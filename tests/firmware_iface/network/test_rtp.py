@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Fault, Gap, Key, Played
+from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Gap, Key, Played
 from firmware_iface.network.rtp import parse_packet
 from firmware_iface.settings import LineSettings
-from tests.rig.boards import SOUNDS, Bench, likeness, speech, unused_port
+from tests.rig.boards import SOUNDS, Bench, Fault, likeness, speech, unused_port
 
 WORDS = speech()[:8000]
 LINEAR = 97

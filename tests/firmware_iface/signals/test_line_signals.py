@@ -5,7 +5,7 @@ import pytest
 
 from firmware_iface import caller_id
 from firmware_iface.countries import COUNTRIES
-from firmware_iface.events import KEYS, CallEnd, CallerId, CallStart, Fault, Key, Ring, Stream, Tone
+from firmware_iface.events import KEYS, CallEnd, CallerId, CallStart, Key, Ring, Stream, Tone
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.signals.monitor import Monitor
 from tests.rig import line_sounds as sounds
@@ -125,16 +125,22 @@ def test_hum_and_clicks_are_no_call():
 @pytest.mark.parametrize("hertz", [17, 20, 25, 50])
 def test_ringing_is_no_fault(hertz):
     rings = [part for _ in range(12) for part in (sounds.ringing(1.013, hertz), silence(4))]
-    assert hear(Ring | Fault, *rings) == [Ring(count + 1) for count in range(12)]
+    assert hear(Ring, *rings) == [Ring(count + 1) for count in range(12)]
+    assert not any(faults_after_each(*(sounds.with_noise(part, -65) for part in rings)))
+
+
+def faults_after_each(*parts):
+    monitor = Monitor(Stream("a"), parse_source("alsa:tap"), LineSettings("a"))
+    for part in parts:
+        monitor.unread += part.tobytes()
+        monitor.analyse()
+        yield list(monitor.faults)
 
 
 def test_clipping_is_a_fault_until_speech_is_clean_again():
-    assert hear(Fault | Ring, speech() * (32000 / speech().max())) == []
-    faults = hear(Fault | Ring, speech() * 6.0, *[speech()] * 4)
-    assert [(fault.kind, fault.cleared) for fault in faults] == [("clipping", False), ("clipping", True)]
+    parts = speech() * (32000 / speech().max()), speech() * 6.0, np.tile(speech(), 4)
+    assert list(faults_after_each(*(sounds.with_noise(part, -65) for part in parts))) == [[], ["clipping"], []]
 
 
 def test_an_input_without_even_noise_is_dead():
-    monitor = Monitor(Stream("a"), parse_source("alsa:tap"), LineSettings("a"))
-    monitor.unread += np.concatenate([silence(31) + 7, sounds.with_noise(silence(60), -85)]).tobytes()
-    assert [(fault.kind, fault.cleared) for fault in monitor.analyse()] == [("dead_input", False), ("dead_input", True)]
+    assert list(faults_after_each(silence(31) + 7, sounds.with_noise(silence(60), -85))) == [["dead_input"], []]

@@ -66,9 +66,8 @@ class Call:
     def hang_up(self):
         self.hung_up = True
 
-    def report(self, event_type, fields):
-        assert event_type == "dialog"
-        self.outcomes.append((fields["outcome"], fields["answers"], fields["hung_up"]))
+    def report(self, event):
+        self.outcomes.append((event.outcome, event.answers, event.hung_up))
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from itertools import count
 from weakref import WeakKeyDictionary
 
-from appliance.service.messages import Command, News, Plans, Pulse, Unpacker, pack
+from appliance.service.workers.messages import Command, News, Plans, Pulse, Unpacker, pack
 from appliance.speech.decoder import Plan
 
 _READ_BYTES = 1 << 18
@@ -36,7 +36,7 @@ class WorkerProcess:
         with theirs:
             # In a group of its own, it is spared a terminal's Ctrl-C, and can be asked for its last hits.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "appliance.service.worker"],
+                [sys.executable, "-P", "-m", "appliance.service.workers"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": paths},

@@ -6,9 +6,9 @@ import gc
 from dataclasses import replace
 from time import monotonic, sleep
 
-from appliance.service.messages import News, Plans, Pulse, Retired
-from appliance.service.worker.link import Link
-from appliance.service.worker.serving import Prepared, Serving
+from appliance.service.workers.link import Link
+from appliance.service.workers.messages import News, Plans, Pulse, Retired
+from appliance.service.workers.serving import Prepared, Serving
 from firmware_iface.audio import FRAME_SECONDS
 
 PULSE_SECONDS = 0.25
@@ -87,13 +87,13 @@ class FrameLoop:
             link.send(news)
             news.clear()
         if retired := serving.retire():
-            link.send(Pulse(retired, self._refused))
+            link.send(Pulse(retired, {}, self._refused))
             link.send([News(line, None, None, 0.0, Retired()) for line in retired])
         if link.unsent:
             link.flush()
         if now >= self._pulse_at and not link.unsent:
             self._pulse_at = now + PULSE_SECONDS
-            link.send(Pulse(serving.counts(), self._refused))
+            link.send(Pulse(serving.counts(), serving.stream_seconds(), self._refused))
             link.flush()
 
     def _collect_garbage(self, period_end: float) -> None:

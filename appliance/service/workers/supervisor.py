@@ -5,13 +5,15 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from time import monotonic
 
-from appliance.service.lines import Line, LineContext
 from appliance.service.listening import Compiled
-from appliance.service.messages import LineOrder, News, Pulse, Retired, Serve
-from appliance.service.worker_process import WorkerProcess
+from appliance.service.workers.line import Line, LineContext
+from appliance.service.workers.messages import LineOrder, News, Pulse, Retired, Serve
+from appliance.service.workers.process import WorkerProcess
 from appliance.speech.model import Model
 
 LINES_BEFORE_SPREADING = 4  # any core can hold so many, and each worker costs 20 MB
@@ -22,6 +24,15 @@ LONGEST_DELAY_SECONDS = 30
 STEADY_SECONDS = 30
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _costing_only_itself() -> Iterator[None]:
+    """A mistake in handling one call's news must not lose the news of others."""
+    try:
+        yield
+    except Exception:
+        log.exception("one piece of a worker's news was lost")
 
 
 class Worker:
@@ -88,24 +99,30 @@ class Worker:
 
     def _receive(self, message: list[News] | Pulse) -> None:
         self._silent_seconds, self.heard_at = 0.0, monotonic()
-        if isinstance(message, Pulse):
-            self.running = True
-            for number, counts in message.lines.items():
-                self.lines[number].take_counts(counts)
-            if refused := [name for name in message.refused if name not in self._refusals]:
-                self._refusals.update(refused)
-                log.warning("going on without %s, which the system refused", " and ".join(refused))
+        if not isinstance(message, Pulse):
+            for news in message:
+                with _costing_only_itself():
+                    self._take(news)
             return
-        for news in message:
-            if not isinstance(news.event, Retired):
-                self.lines[news.line].take(news)
-            elif self.lines[news.line].removed:  # otherwise someone has told the worker itself to stop
-                self.lines.pop(news.line).retire()
+        self.running = True
+        for number, counts in message.lines.items():
+            with _costing_only_itself():
+                self.lines[number].take_counts(counts, message.stream_seconds.get(number, {}))
+        if refused := [name for name in message.refused if name not in self._refusals]:
+            self._refusals.update(refused)
+            log.warning("going on without %s, which the system refused", " and ".join(refused))
+
+    def _take(self, news: News) -> None:
+        if not isinstance(news.event, Retired):
+            self.lines[news.line].take(news)
+        elif self.lines[news.line].removed:  # otherwise someone has told the worker itself to stop
+            self.lines.pop(news.line).report_status()
 
     def _gone(self, cause: str) -> None:
         self._process, self.running = None, False
         for line in self.lines.values():
-            line.lose_worker(cause)
+            with _costing_only_itself():
+                line.lose_worker(cause)
         self._retire_removed()
         if monotonic() - self._started_at > STEADY_SECONDS:
             self._delay = FIRST_DELAY_SECONDS
@@ -116,7 +133,7 @@ class Worker:
     def _retire_removed(self) -> None:
         """Those that no process has; a process says itself when it is done with a line."""
         for number in [number for number, line in self.lines.items() if line.removed and not line.process]:
-            self.lines.pop(number).retire()
+            self.lines.pop(number).report_status()
 
 
 class Workers:
@@ -142,8 +159,9 @@ class Workers:
             self.lines[name].remove("line removed")
         lines = {}
         for name, line_config in wanted.items():
-            line = lines[name] = kept.get(name) or Line(next(self._numbers), line_config, self._context)
-            line.config, line.listening = line_config, compiled.lines[name]
+            listening = compiled.lines[name]
+            line = lines[name] = kept.get(name) or Line(next(self._numbers), line_config, listening, self._context)
+            line.become(line_config, listening)
             if name not in kept:
                 homes[line.device] = homes.get(line.device) or self._least_loaded(active, compiled)
                 homes[line.device].lines[line.number] = line

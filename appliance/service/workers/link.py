@@ -6,8 +6,8 @@ import socket
 from collections import deque
 from contextlib import suppress
 
-from appliance.service.messages import ModelName, Plans, Serve, StreamCommand, Unpacker, pack
-from appliance.service.worker.serving import Prepared
+from appliance.service.workers.messages import ForStream, ModelName, Plans, Serve, Unpacker, pack
+from appliance.service.workers.serving import Prepared
 from appliance.speech.decoder import Decoder
 from appliance.speech.model import load_model
 from firmware_iface.background import on_own_thread
@@ -20,7 +20,7 @@ _READ_BYTES = 1 << 16
 
 class Link:
     def __init__(self, control: socket.socket) -> None:
-        self.commands: deque[Plans | Prepared | StreamCommand] = deque()
+        self.commands: deque[Plans | Prepared | ForStream] = deque()
         self.unsent = bytearray()
         self._control = control
         self._unpacker = Unpacker()
@@ -66,6 +66,6 @@ class Link:
     def _prepare(self, order: Serve) -> Prepared:
         if order.model not in self._decoders:
             self._decoders = {order.model: Decoder(load_model(order.model.name))}
-        sources = dict.fromkeys(line.source for line in order.lines.values())
-        self._boards = {source: self._boards.get(source) or open_board(source) for source in sources}
+        sources = {line.source.fixed: line.source for line in order.lines.values()}
+        self._boards = {fixed: self._boards.get(fixed) or open_board(source) for fixed, source in sources.items()}
         return Prepared(order, self._decoders[order.model], self._boards)

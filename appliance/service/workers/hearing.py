@@ -7,14 +7,13 @@ from dataclasses import replace
 from itertools import count
 from time import monotonic
 
-from appliance.service.messages import News
-from appliance.service.worker.tracks import BYTES_PER_SECOND, RecentAudio, ServedLine, Track
-from appliance.speech import decoder
-from appliance.speech.decoder import Decoder, Plan, Shed
+from appliance.service.workers.messages import News
+from appliance.service.workers.tracks import BYTES_PER_SECOND, RecentAudio, ServedLine, Track
+from appliance.speech.decoder import Decoder, Decoding, Finished, Plan, Shed
 from appliance.speech.spotting import Hit
-from firmware_iface import events
 from firmware_iface.audio import FRAME_SECONDS
-from firmware_iface.events import Audio, CallEnd, Closed, Gap, Opened, Report
+from firmware_iface.behaviour import Calls
+from firmware_iface.events import Audio, CallEnd, Closed, Event, Gap, Opened, Report, Stream
 
 # A peer that sends ahead is fed at the pace of a line, plus whatever an idle decoder can take without shedding.
 _JITTER_SECONDS = 0.2
@@ -30,11 +29,11 @@ class Hearing:
         self.tracks: dict[int, Track] = {}
         self.news: list[News] = []
         self._clips = False
-        self._by_stream: dict[events.Stream, Track] = {}
-        self._by_decoding: dict[decoder.Stream, Track] = {}
-        self._direct: dict[events.Stream, Track] = {}  # those whose audio needs nothing but feeding
+        self._by_stream: dict[Stream, Track] = {}
+        self._by_decoding: dict[Decoding, Track] = {}
+        self._direct: dict[Stream, Track] = {}  # those whose audio needs nothing but feeding
         self._holding: dict[Track, None] = {}
-        self._feeds: list[tuple[decoder.Stream, bytes]] = []
+        self._feeds: list[tuple[Decoding, bytes]] = []
         self._arrived: list[Report] = []
         self._oldest = float("inf")
         self._numbers = count()
@@ -91,17 +90,17 @@ class Hearing:
             track.decoding.skip(track.position // 2)
             self._start_listening(track)
 
-    def _take_slowly(self, stream: events.Stream, event: events.Event) -> None:
+    def _take_slowly(self, stream: Stream, event: Event) -> None:
         track = self._by_stream.get(stream)
         if track is None:
             self._take_for_line(stream, event)
-        elif track.line.order.source.kind == "audiosocket":
+        elif track.line.order.source.behaviour.bursts:
             track.held.append(event)
             self._holding[track] = None
         else:
             self._take_for_track(track, event)
 
-    def _take_for_line(self, stream: events.Stream, event: events.Event) -> None:
+    def _take_for_line(self, stream: Stream, event: Event) -> None:
         if (line := self.lines.get(stream.line)) is None:
             return
         if not isinstance(event, Opened):
@@ -120,12 +119,12 @@ class Hearing:
             self.listen(track, slot, plan)
 
     def _route(self, track: Track) -> None:
-        if track.recent or track.finished or track.line.order.source.kind == "audiosocket":
+        if track.recent or track.finished or track.line.order.source.behaviour.bursts:
             self._direct.pop(track.stream, None)
         else:
             self._direct[track.stream] = track
 
-    def _take_for_track(self, track: Track, event: events.Event) -> None:
+    def _take_for_track(self, track: Track, event: Event) -> None:
         match event:
             case Audio(pcm):
                 track.position += len(pcm)
@@ -140,7 +139,7 @@ class Hearing:
                 track.line.lost_bytes += 2 * samples
                 if track.recent:
                     track.recent.skip(samples)
-            case CallEnd() if track.line.order.source.kind != "alsa":  # only a tap's stream outlasts its call
+            case CallEnd() if track.line.order.source.behaviour.calls is not Calls.INFERRED:
                 track.call_end = event
             case Closed():
                 self._catch_up(track)
@@ -191,11 +190,11 @@ class Hearing:
         self._feeds.clear()
         self._take_results(results)
 
-    def _take_results(self, results: Iterable[tuple[decoder.Stream, object]]) -> None:
+    def _take_results(self, results: Iterable[tuple[Decoding, object]]) -> None:
         for decoding, result in results:
             track = self._by_decoding[decoding]
             match result:
-                case decoder.Ended():
+                case Finished():
                     self._end(track)
                 case Shed(start, end):
                     track.line.lost_bytes += round((end - start) * BYTES_PER_SECOND)

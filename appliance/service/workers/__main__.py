@@ -6,9 +6,9 @@ import socket
 import sys
 
 from appliance.errors import UserError
-from appliance.service.worker.frame_loop import FrameLoop
-from appliance.service.worker.link import Link
-from appliance.service.worker.realtime import ask_for_realtime
+from appliance.service.workers.frame_loop import FrameLoop
+from appliance.service.workers.link import Link
+from appliance.service.workers.realtime import ask_for_realtime
 
 _SWITCH_SECONDS = 0.0005  # the longest that the frame thread waits for another to give up the interpreter lock
 

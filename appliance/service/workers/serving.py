@@ -6,18 +6,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from time import monotonic
 
-from appliance.service.messages import (
-    Counts,
-    HangUp,
-    LineOrder,
-    Listen,
-    Play,
-    Serve,
-    StopPlaying,
-    StreamCommand,
-)
-from appliance.service.worker.hearing import Hearing
-from appliance.service.worker.tracks import ServedLine
+from appliance.service.calls.outputs import HangUp, Play, StopPlaying
+from appliance.service.workers.hearing import Hearing
+from appliance.service.workers.messages import Counts, ForStream, LineOrder, Serve, SwapGrammar
+from appliance.service.workers.tracks import ServedLine
 from appliance.speech.decoder import GRAMMAR, Decoder
 from firmware_iface.background import on_own_thread
 from firmware_iface.board import Board
@@ -33,7 +25,7 @@ class Prepared:
 
     order: Serve
     decoder: Decoder
-    boards: dict[SourceSettings, Board]
+    boards: dict[SourceSettings, Board]  # by their fixed settings
 
 
 class Serving:
@@ -68,21 +60,21 @@ class Serving:
         hearing.keep_clips(prepared.order.clips)
         served = {line.number for line in hearing.lines.values()}
         self._waiting = [
-            ServedLine(number, order, prepared.boards[order.source])
+            ServedLine(number, order, prepared.boards[order.source.fixed])
             for number, order in orders.items()
             if number not in served
         ]
         for source in self._boards.keys() - prepared.boards.keys():
             self._closing.append((source.device, on_own_thread(self._boards.pop(source).close)))
 
-    def obey(self, command: StreamCommand) -> None:
-        track = self.hearing.tracks.get(command.stream)
+    def obey(self, order: ForStream) -> None:
+        track = self.hearing.tracks.get(order.stream)
         if track is None or track.line in self._removed:
             return
-        match command:
-            case Listen(_, plan, fresh):
-                self.hearing.listen(track, GRAMMAR, plan, fresh=fresh)
-            case Play(_, prompt):
+        match order.command:
+            case SwapGrammar(plan):
+                self.hearing.listen(track, GRAMMAR, plan, fresh=True)
+            case Play(prompt):
                 track.line.board.play(track.stream, prompt)
             case StopPlaying():
                 track.line.board.stop(track.stream)
@@ -91,6 +83,10 @@ class Serving:
 
     def counts(self) -> dict[int, Counts]:
         return {line.number: line.counts() for line in (*self.hearing.lines.values(), *self._removed)}
+
+    def stream_seconds(self) -> dict[int, dict[int, float]]:
+        lines = self.hearing.lines.values()
+        return {line.number: {track.number: track.seconds for track in line.tracks} for line in lines}
 
     def retire(self) -> dict[int, Counts]:
         """Forgets the removed lines that have no more to report, and gives their last counts."""
@@ -110,6 +106,7 @@ class Serving:
 
     def _change(self, line: ServedLine, order: LineOrder, *, swap_plans: bool) -> None:
         old, line.order = line.order, order
+        line.board.set_source(order.source)
         if order.settings != old.settings:
             line.board.set_line(order.settings)
         for slot, plan in enumerate(order.plans):
@@ -123,5 +120,6 @@ class Serving:
         for line in [line for line in self._waiting if line.order.source.device not in held][:_STARTS_PER_PERIOD]:
             self._waiting.remove(line)
             self.hearing.lines[line.order.settings.name] = line
-            self._boards[line.order.source] = line.board
+            self._boards[line.order.source.fixed] = line.board
+            line.board.set_source(line.order.source)
             line.board.set_line(line.order.settings)

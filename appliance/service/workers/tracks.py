@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass, field
 
-from appliance.service.messages import Counts, LineOrder
-from appliance.speech import decoder
-from firmware_iface import events
+from appliance.service.workers.messages import Counts, LineOrder
+from appliance.speech.decoder import Decoding
 from firmware_iface.audio import FRAME_BYTES, RATE
 from firmware_iface.board import Board
+from firmware_iface.events import CallEnd, Event, Stream
 
 BYTES_PER_SECOND = 2 * RATE
 CLIP_MARGIN_SECONDS = 0.5
@@ -42,13 +42,13 @@ class ServedLine:
 class Track:
     number: int
     line: ServedLine
-    stream: events.Stream
-    decoding: decoder.Stream
+    stream: Stream
+    decoding: Decoding
     recent: RecentAudio | None
     position: int = 0  # in bytes, fed or lost
-    call_end: events.CallEnd | None = None  # waits for the call's last hits
+    call_end: CallEnd | None = None  # waits for the call's last hits
     finished: bool = False
-    held: deque[events.Event] = field(default_factory=deque)  # from a peer that is ahead of real time
+    held: deque[Event] = field(default_factory=deque)  # from a peer that is ahead of real time
     fed_until: float = 0.0  # when the decoder would have had its audio from a peer that is not
 
     @property

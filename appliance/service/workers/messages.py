@@ -10,8 +10,8 @@ import pickle
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from appliance.service.calls.outputs import BoardCommand
 from appliance.speech.decoder import Plan
-from firmware_iface.audio import Samples
 from firmware_iface.settings import LineSettings, SourceSettings
 
 _LENGTH_BYTES = 4
@@ -45,32 +45,19 @@ class Serve:
 
 
 @dataclass(frozen=True)
-class Listen:
-    """Fills the stream's GRAMMAR slot."""
+class SwapGrammar:
+    """A call's Listen, with the plan by its number."""
 
-    stream: int
     plan: int | None
-    fresh: bool
 
 
 @dataclass(frozen=True)
-class Play:
+class ForStream:
     stream: int
-    prompt: Samples
+    command: SwapGrammar | BoardCommand
 
 
-@dataclass(frozen=True)
-class StopPlaying:
-    stream: int
-
-
-@dataclass(frozen=True)
-class HangUp:
-    stream: int
-
-
-StreamCommand = Listen | Play | StopPlaying | HangUp
-Command = Plans | Serve | StreamCommand
+Command = Plans | Serve | ForStream
 
 
 class News(NamedTuple):
@@ -103,6 +90,7 @@ class Pulse:
     """Sent from the frame loop a few times a second, so it also shows that the worker is working."""
 
     lines: dict[int, Counts]
+    stream_seconds: dict[int, dict[int, float]]  # how far each line's streams have come
     refused: tuple[str, ...]  # what the worker asked the system for in vain
 
 

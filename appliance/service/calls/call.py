@@ -1,0 +1,123 @@
+"""One call on one stream: it is told what happens, and gives events and commands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
+
+from appliance.reporting.event_types import (
+    AlertEvent,
+    CallEndEvent,
+    CallerIdEvent,
+    CallFacts,
+    CallStartEvent,
+    DtmfEvent,
+    EventBody,
+    GapEvent,
+    PhraseEvent,
+    RingEvent,
+    ToneEvent,
+    UtteranceEvent,
+)
+from appliance.service.calls.outputs import HangUp, Listen, Output, Play, SetTimer, StopPlaying, Tell, TimeIsUp
+from appliance.service.calls.weighing import Raised, Weighing
+from appliance.service.dialogs.manager import Manager
+from appliance.service.listening import Listening
+from appliance.speech.decoder import Plan, Shed
+from appliance.speech.recognition import Utterance
+from appliance.speech.spotting import Hit
+from firmware_iface.audio import RATE, Samples
+from firmware_iface.events import CallEnd, CallerId, CallStart, Gap, Key, Ring, Tone
+
+
+@dataclass
+class Rules:
+    """What the config says of a line's calls now."""
+
+    listening: Listening
+    dtmf: bool
+
+
+@dataclass(eq=False)
+class Conversation:
+    """What calls share that are really one: the two sides of a PBX's call, or the stretches between a tap's pauses."""
+
+    caller: CallerId = field(default_factory=CallerId)
+    weighing: Weighing = field(default_factory=Weighing)
+
+
+@dataclass(eq=False)
+class Call:
+    id: str | None  # None for the stretch between two calls on a tap
+    side: str | None
+    began: float  # in seconds of the stream, like all times that it is given
+    conversation: Conversation
+    rules: Rules
+    give: Callable[[Output], None]
+    ended: float | None = None
+    _dialog: Manager | None = None
+
+    def start(self, start: CallStart) -> None:
+        self.report(CallStartEvent(start.cause, start.inferred))
+        if dialog := self.rules.listening.dialog:  # the call keeps this one, whatever happens to the config
+            self._dialog = Manager(dialog, self, lambda seconds: self.give(SetTimer(seconds)))
+            self._dialog.start()
+
+    def take(self, event: object, seconds: float, clip: str | None = None) -> None:
+        match event:
+            case Hit(phrase, start, end):
+                self.report(PhraseEvent(phrase, event.confidence, *self._span(start, end), clip))
+                self._alert(self.conversation.weighing.hear(event, self.rules.listening.alerts))
+            case Utterance():
+                span = self._span(event.start, event.end)
+                self.report(UtteranceEvent(event.text, event.value, event.confidence, event.rejected, *span))
+            case Gap(samples, cause):
+                self.report(GapEvent(*self._span(seconds, seconds + samples / RATE), cause))
+            case Shed(start, end):
+                self.report(GapEvent(*self._span(start, end), "overload"))
+            case Key(key) if self.rules.dtmf:
+                self.report(DtmfEvent(key))
+            case Tone(name):
+                self.report(ToneEvent(name))
+            case Ring(count):
+                self.report(RingEvent(count))
+            case CallerId():
+                self.conversation.caller = event
+                self.report(CallerIdEvent(**asdict(event)))
+        if self._dialog and isinstance(event, TimeIsUp):
+            self._dialog.time_is_up()
+        elif self._dialog:
+            self._dialog.take(event)
+
+    def pass_time(self, seconds: float) -> None:
+        self._alert(self.conversation.weighing.pass_time(seconds, self.rules.listening.alerts))
+
+    def end(self, end: CallEnd, seconds: float) -> None:
+        self.pass_time(seconds)
+        if self._dialog:  # its outcome is told before the call's end
+            self._dialog.take(end)
+        self.ended, self._dialog = seconds, None
+        self.report(CallEndEvent(end.cause, end.inferred, round(seconds - self.began, 2)))
+
+    def report(self, event: EventBody) -> None:
+        caller = self.conversation.caller if self.id else CallerId()
+        self.give(Tell(event, CallFacts(self.id, self.side, caller.number or caller.name, caller.name)))
+
+    def listen(self, plan: Plan | None) -> None:
+        self.give(Listen(plan))
+
+    def play(self, prompt: Samples) -> None:
+        self.give(Play(prompt))
+
+    def stop_playing(self) -> None:
+        self.give(StopPlaying())
+
+    def hang_up(self) -> None:
+        self.give(HangUp())
+
+    def _alert(self, raised: Iterable[Raised]) -> None:
+        for alert in raised:
+            self.report(AlertEvent(alert.list, alert.phrases, *self._span(alert.start, alert.end)))
+
+    def _span(self, start: float, end: float) -> tuple[float, float]:
+        return round(max(start - self.began, 0), 2), round(max(end - self.began, 0), 2)
