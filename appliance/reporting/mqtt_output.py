@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from appliance.reporting import home_assistant
 from appliance.reporting.events import Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.outbox import Outbox
 from appliance.reporting.output import Output, OutputError
 from appliance.reporting.settings import MqttSettings
+from appliance.reporting.storage.outbox import Outbox
 from appliance.reporting.topics import OFFLINE, ONLINE, availability_topic, event_topic
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.outbox import Outbox
+from appliance.reporting.storage.outbox import Outbox
 
 BATCH = 100
 MAX_PASSING = 2000  # events that are not stored and wait their turn

@@ -20,12 +20,12 @@ from appliance.reporting.event_types import NO_CALL, CallFacts, ClockEvent, Even
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Faults
 from appliance.reporting.mqtt_output import MqttOutput
-from appliance.reporting.outbox import MAX_IN_MEMORY, Outbox
 from appliance.reporting.output import Output, OutputHealth
 from appliance.reporting.serial_link import SerialLinks
 from appliance.reporting.serial_output import SerialOutput
 from appliance.reporting.settings import ReportingSettings
 from appliance.reporting.standard_output import STANDARD_OUTPUT, StandardOutput, goes_to_journal
+from appliance.reporting.storage.outbox import MAX_IN_MEMORY, Outbox
 
 CLOSE_SECONDS = 4.0
 SAVE_SECONDS = 1.0  # how often the outputs' progress is written down; a crash repeats at most this much

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from appliance.reporting.event_types import EventBody, ReplayEvent
 from appliance.reporting.events import Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.outbox import Outbox
 from appliance.reporting.output import BATCH, Output, OutputError, OutputHealth
 from appliance.reporting.serial_link import GONE, SerialLinks, same_port
 from appliance.reporting.settings import SerialSettings
+from appliance.reporting.storage.outbox import Outbox
 
 REPLAY_REQUEST = re.compile(rb"replay +(\d{1,18})(?: +(\d{1,18}))? *$", re.IGNORECASE)
 MAX_REQUEST_BYTES = 64

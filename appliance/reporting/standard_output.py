@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from appliance.reporting.events import Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.outbox import Outbox
 from appliance.reporting.output import Output, OutputError
+from appliance.reporting.storage.outbox import Outbox
 
 STANDARD_OUTPUT = 1
 STUCK_SECONDS = 10

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from appliance.reporting import outbox as outbox_module
 from appliance.reporting.clock import Clock
 from appliance.reporting.events import Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.outbox import Outbox
 from appliance.reporting.settings import OutboxSettings
+from appliance.reporting.storage import outbox as outbox_module
+from appliance.reporting.storage.outbox import Outbox
 
 
 @pytest.fixture
@@ -86,30 +86,44 @@ def test_an_idle_outbox_leaves_the_card_alone(open_outbox, tmp_path):
     assert {path.stat().st_mode & 0o077 for path in (tmp_path / "state").iterdir()} == {0}
 
 
-def test_a_damaged_file_is_set_aside(open_outbox, tmp_path, faults):
-    (tmp_path / "state").mkdir()
-    (tmp_path / "state/outbox.sqlite").write_bytes(b"junk" * 2000)
-    outbox = open_outbox()
-    add(outbox, "ab")
-    outbox.close()
-    assert "damaged-1-outbox.sqlite" in faults.recent()[0].message
-    assert (tmp_path / "state/damaged-1-outbox.sqlite").read_bytes() == b"junk" * 2000
-    assert deliver(open_outbox()) == ["a", "b"]
+@pytest.mark.parametrize("kept", [0, 40, 9000])
+def test_what_has_expired_is_erased_from_the_disk(open_outbox, tmp_path, monkeypatch, kept):
+    monkeypatch.setattr(outbox_module, "EXPIRY_INTERVAL_SECONDS", 0)
+    outbox = open_outbox(keep_days=1)
+    (tmp_path / "state/damaged-1-outbox.sqlite").write_text("secret")
+    for first in range(0, 960, 40):
+        add(outbox, (f"secret {number}" * 9 for number in range(first, first + 40)), age=2 * 86400)
+    add(outbox, (f"young {number}" * 9 for number in range(kept)))
+    while deliver(outbox, 170 if outbox.cursor("out") < 960 else 9000):
+        outbox.save()
+    assert len(outbox.read(0, 9000)) == kept
+    assert [path.name for path in (tmp_path / "state").iterdir() if b"secret" in path.read_bytes()] == []
 
 
-def test_a_spoiled_row_blocks_no_other(open_outbox, tmp_path):
+def test_an_event_from_the_far_future_keeps_none_from_expiring(open_outbox, monkeypatch):
+    monkeypatch.setattr(outbox_module, "EXPIRY_INTERVAL_SECONDS", 0)
+    monkeypatch.setattr("appliance.reporting.clock.time_source", lambda: "the network")
+    outbox = open_outbox(keep_days=1)
+    for name, days in [("a", -4000), ("b", 2), ("c", 0)]:
+        add(outbox, name, age=days * 86400)
+    deliver(outbox)
+    outbox.save()
+    assert [event.id for event in outbox.read(0, 10)] == ["c"]
+
+
+def test_a_corrected_address_keeps_its_backlog_and_the_others_theirs(open_outbox):
     outbox = open_outbox()
-    outbox.add([Event(name, "phrase", "desk", {"phrase": f"say {name}"}, time.time()) for name in "ab"])
-    outbox.close()
-    path = tmp_path / "state/outbox.sqlite"
-    path.write_bytes(path.read_bytes().replace(b'say a"', b"say a\xff"))
-    assert [event.fields for event in open_outbox().read(0, 10)] == [{"damaged": True}, {"phrase": "say b"}]
+    outbox.use_cursors(["hook/typo", "hook/b", "serial"])
+    add(outbox, "abc")
+    outbox.move_cursor("hook/b", 0, 2)
+    outbox.use_cursors(["hook/b", "hook/right", "hook/new", "mqtt"])
+    assert [outbox.waiting(name) for name in ("hook/b", "hook/right", "hook/new", "mqtt")] == [1, 3, 0, 0]
 
 
 def test_a_later_format_is_left_alone(open_outbox, tmp_path, faults):
     open_outbox().close()
     with closing(sqlite3.connect(tmp_path / "state/outbox.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     before = (tmp_path / "state/outbox.sqlite").read_bytes()
     outbox = open_outbox()
     add(outbox, "a")

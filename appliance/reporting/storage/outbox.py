@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
 import threading
 import time
@@ -11,16 +12,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from appliance.reporting.clock import Clock, boot_id
-from appliance.reporting.event_store import EventStore, is_damage, set_aside
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Faults
 from appliance.reporting.settings import OutboxSettings
+from appliance.reporting.storage import rebuilding, records
+from appliance.reporting.storage.event_store import FORMAT_VERSION, EventStore
+from appliance.reporting.storage.records import ANY_CURSOR, CURSOR, DamageError, is_damage
+from appliance.reporting.storage.spare_counters import SpareCounters
 
 FILE_NAME = "outbox.sqlite"
+SPARE_NAME = "outbox-counters.json"
 MAX_IN_MEMORY = 20_000
 RETRY_SECONDS = 5
 EXPIRY_INTERVAL_SECONDS = 3600
-CURSOR = "cursor:"
+DAY_SECONDS = 86400
+NOTE = "note:"
 
 
 class Outbox:
@@ -33,8 +39,10 @@ class Outbox:
     def __init__(self, state_dir: Path, settings: OutboxSettings, clock: Clock, faults: Faults) -> None:
         self.settings = settings
         self.last = 0  # the newest event that outputs may see
-        self.dropped = 0  # events that were forgotten before every output had them
+        self.dropped = 0  # events that were forgotten or spoiled before every output had them
+        self.notes: dict[str, int] = {}  # what outputs want to know after a restart
         self._path = state_dir / FILE_NAME
+        self._spare = SpareCounters(state_dir / SPARE_NAME)
         self._clock = clock
         self._faults = faults
         self._boot = boot_id()
@@ -44,17 +52,30 @@ class Outbox:
         self._unsaved: list[Event] = []
         self._cursors: dict[str, int] = {}
         self._forgotten = 0  # events up to this one are gone
+        self._erased = 0  # and of those up to this one, no trace is left
         self._saved_counters: dict[str, int] = {}
         self._unread = True  # the file may hold events that outputs have passed without seeing
+        self._damaged = False
         self._times_stale = True
         self._retry_at: float | None = 0.0  # None while the disk works
-        self._expire_at = 0.0
+        self._expired_at = -math.inf
         self.save()
 
     def use_cursors(self, outputs: Collection[str]) -> None:
-        """A new output starts with the next event; one that is gone holds nothing back."""
+        """A new output starts with the next event; one that is gone holds nothing back.
+
+        Names are KIND or KIND/WHICH. A new output takes the place of one of its kind that has just gone, as that is
+        how a corrected address looks.
+        """
         with self._cursor_lock:
-            self._cursors = {name: self._cursors.get(name, self.last) for name in outputs}
+            old, self._cursors = self._cursors, {}
+            gone = sorted((name for name in old if name not in outputs), key=old.__getitem__)
+            for name in outputs:
+                forerunners = [other for other in gone if other.partition("/")[0] == name.partition("/")[0]]
+                if name not in old and forerunners:
+                    gone.remove(forerunners[0])
+                    old[name] = old[forerunners[0]]
+                self._cursors[name] = old.get(name, old.get(ANY_CURSOR.removeprefix(CURSOR), self.last))
 
     def cursor(self, output: str) -> int:
         return self._cursors.get(output, self.last)
@@ -76,6 +97,8 @@ class Outbox:
             self._unsaved += numbered
             self._commit(self.last + len(events))
             self.last += len(events)
+        if not events:
+            self._spare.flush()
         return numbered
 
     def save(self) -> None:
@@ -115,42 +138,78 @@ class Outbox:
         return replace(event, time=clock.boot_time + event.uptime, time_uncertain=clock.uncertain, uptime=uptime)
 
     def _read_stored(self, after: int, limit: int) -> list[Event]:
-        try:
-            if self._store:
-                return self._store.read(after, limit)
-        except sqlite3.Error as error:
-            self._fail(error)
+        for _ in ("as it is", "once it is repaired"):
+            if self._damaged:
+                self._reopen_if_due()
+            try:
+                if self._store:
+                    return self._store.read(after, limit, self._saved_counters.get("last", 0))
+            except sqlite3.Error as error:
+                self._fail(error)
         self._unread = True
         return []
 
     def _reopen_if_due(self) -> None:
         if self._retry_at is None or time.monotonic() < self._retry_at:
             return
+        log, spare = rebuilding.read_log(self._path), self._spare.read()
         self._drop_store()
         try:
-            self._store, self._retry_at = EventStore.open(self._path), None
-            self._take_up(self._store.counters())
+            if self._damaged or not self._open_if_sound(spare):
+                self._repair(log, spare)
+            self._retry_at = None
         except (sqlite3.Error, OSError) as error:
-            self._fail(error)
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._tell_failure(error)
             self._store = self._store or EventStore.open_for_reading(self._path)
             with suppress(sqlite3.Error):
-                if self._store:
-                    self._take_up(self._store.counters())
+                self._take_up(self._store.counters() if self._store else {})
+            if not self.last:  # what cannot be read still has its numbers
+                self.last = self._forgotten = spare.get("last", 0)
+
+    def _open_if_sound(self, spare: dict[str, int]) -> bool:
+        try:
+            self._store = EventStore.open(self._path)
+            if self._store.version < FORMAT_VERSION:
+                old, self._store = self._store, None
+                rebuilding.migrate(self._path, old)
+                self._store = EventStore.open(self._path)
+            counters = self._store.counters()
+            if counters.get("last", 0) < spare.get("last", 0):
+                raise DamageError("its newest events are gone")
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self._drop_store()
+            return False
+        self._take_up(counters)
+        return True
+
+    def _repair(self, log: bytes, spare: dict[str, int]) -> None:
+        loss, kept = rebuilding.repair(self._path, log, self._saved_counters, spare)
+        self._store, self._damaged = EventStore.open(self._path), False
+        self._take_up(self._store.counters())
+        self._spare.write(self._saved_counters, renumbered=True)
+        self._faults.end(BOX, "disk")
+        self._faults.begin(BOX, "disk", f"the outbox was damaged, and is repaired; {loss}; the old file is {kept}")
 
     def _take_up(self, counters: dict[str, int]) -> None:
         """Goes on from what the file holds; events that were numbered in ignorance of it move behind its own."""
+        if not counters:
+            return
+        if not self._saved_counters:
+            self._forgotten = self._erased = counters["forgotten"]
+            self.notes = _named(counters, NOTE) | self.notes
+        self.dropped += counters["dropped"] - self._saved_counters.get("dropped", 0)
         self._saved_counters = counters
-        stored_last = counters.get("last", 0)
-        if stored_last > self.last - len(self._unsaved):
-            self._unsaved = [replace(event, seq=seq) for seq, event in enumerate(self._unsaved, stored_last + 1)]
-            self.last = stored_last + len(self._unsaved)
-            self._forgotten = counters["forgotten"]
-            self.dropped += counters["dropped"]
-            self._unread = True
+        if counters["last"] > self.last - len(self._unsaved):
+            self._unsaved = [replace(event, seq=seq) for seq, event in enumerate(self._unsaved, counters["last"] + 1)]
+            self.last, self._unread = counters["last"] + len(self._unsaved), True
         if self._unread:
-            stored = {name.removeprefix(CURSOR): seq for name, seq in counters.items() if name.startswith(CURSOR)}
+            stored = _named(counters, CURSOR)
             with self._cursor_lock:
-                self._cursors = {name: stored.get(name, seq) for name, seq in self._cursors.items()} or stored
+                known = {name: stored.get(name, counters.get(ANY_CURSOR, seq)) for name, seq in self._cursors.items()}
+                self._cursors = known or stored
         self._unread = False
 
     def _commit(self, last: int) -> None:
@@ -170,16 +229,34 @@ class Outbox:
         if self._times_stale:
             store.correct_times(self._boot, self._clock.boot_time, self._clock.uncertain, self._clock.trusted)
             self._times_stale = False
-        if time.monotonic() >= self._expire_at:
-            self._expire_at = time.monotonic() + EXPIRY_INTERVAL_SECONDS
-            first_young = store.first_since(time.time() - self.settings.keep_days * 86400)
-            expired = last - len(self._unsaved) if first_young is None else first_young - 1
-            self._forgotten = max(self._forgotten, min(expired, self._slowest(last)))
+        keep_seconds, last_saved = self.settings.keep_days * DAY_SECONDS, last - len(self._unsaved)
+        if expiring := time.monotonic() - self._expired_at >= min(EXPIRY_INTERVAL_SECONDS, keep_seconds / 24):
+            self._expired_at = time.monotonic()
+            self._forgotten = max(self._forgotten, min(self._last_expired(store, last_saved), self._slowest(last)))
         counters = {CURSOR + name: seq for name, seq in self._cursors.copy().items()}
+        counters |= {NOTE + name: value for name, value in self.notes.copy().items()}
         counters |= {"last": last, "forgotten": self._forgotten, "dropped": self.dropped}
         if counters != self._saved_counters:
-            store.commit(self._unsaved, self._boot, counters, self._forgotten)
-            self._saved_counters, self._unsaved = counters, []
+            never_saved = range(max(self._saved_counters.get("last", 0), self._forgotten) + 1, last_saved + 1)
+            rows = [*map(records.placeholder, never_saved), *(records.row_of(e, self._boot) for e in self._unsaved)]
+            store.commit(rows, counters)
+            self._saved_counters, self._unsaved, self._unread = counters, [], False
+            self._spare.write(counters, renumbered=bool(rows))
+        if expiring:
+            # A damaged file holds copies of the events, so it goes with the first of them.
+            rebuilding.erase_damaged(self._path, math.inf if self._erased < self._forgotten else self._oldest_kept())
+        if expiring and self._erased < self._forgotten:
+            store.erase_deleted()
+            self._erased = self._forgotten
+
+    def _oldest_kept(self) -> float:
+        return time.time() - self.settings.keep_days * DAY_SECONDS
+
+    def _last_expired(self, store: EventStore, last_saved: int) -> int:
+        """An event from a clock that ran far ahead must not keep those behind it for ever."""
+        latest = time.time() + DAY_SECONDS if self._clock.trusted else math.inf
+        first_young = store.first_between(self._oldest_kept(), latest)
+        return last_saved if first_young is None else first_young - 1
 
     def _slowest(self, last: int) -> int:
         return min(self._cursors.copy().values(), default=last)
@@ -196,20 +273,23 @@ class Outbox:
             self.dropped += undelivered
             self._faults.begin(BOX, "overflow", "the outbox is full; the oldest undelivered events are dropped")
 
-    def _fail(self, error: Exception) -> None:
-        self._retry_at = time.monotonic() + RETRY_SECONDS
+    def _fail(self, error: sqlite3.Error) -> None:
+        if is_damage(error) and not self._damaged:
+            self._damaged, self._retry_at = True, 0.0
+        else:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._tell_failure(error)
+
+    def _tell_failure(self, error: Exception) -> None:
         cause = error.strerror if isinstance(error, OSError) else error
         message = f"cannot write {self._path}: {cause}; events are delivered, but kept only in memory"
-        if is_damage(error):
-            self._drop_store()
-            with suppress(OSError):
-                message = f"the outbox was damaged; it is kept as {set_aside(self._path)}, and a new one begun"
-                stored_last = self.last - len(self._unsaved)
-                self.dropped += max(0, stored_last - max(self._forgotten, self._slowest(self.last)))
-                self._forgotten, self._retry_at = max(self._forgotten, stored_last), 0.0
         self._faults.begin(BOX, "disk", message)
 
     def _drop_store(self) -> None:
         if self._store:
             self._store.close()
         self._store = None
+
+
+def _named(counters: dict[str, int], prefix: str) -> dict[str, int]:
+    return {name.removeprefix(prefix): value for name, value in counters.items() if name.startswith(prefix)}
