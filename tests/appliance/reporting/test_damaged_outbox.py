@@ -126,14 +126,14 @@ def test_the_loss_of_the_whole_file_is_counted(tmp_path, left):
 
 
 def test_damage_under_a_running_daemon_repeats_no_delivery(tmp_path):
-    waiting = filled(tmp_path / "state", 3002)
+    waiting = filled(tmp_path / "state", 7000)  # more than SQLite's cache holds
     box = Box(tmp_path / "state")
     box.outbox.move_cursor("serial", 0, 1000)
     box.outbox.save()
     data = (tmp_path / "state/outbox.sqlite").read_bytes()
-    ids = "|".join(json.loads(waiting[index])["id"] for index in (500, 2400))
+    ids = "|".join(json.loads(waiting[index])["id"] for index in (500, 6400))
     flip(tmp_path / "state/outbox.sqlite", *(8 * found.start() for found in re.finditer(ids.encode(), data)))
-    assert box.deliver() == waiting[1000:2400] + waiting[2401:]
+    assert box.deliver() == waiting[1000:6400] + waiting[6401:]
     assert "1 waiting and 1 delivered events were lost" in box.faults.recent()[0].message
 
 
