@@ -13,19 +13,30 @@ from typing import Any
 from appliance.cli import options
 from appliance.cli.recordings import Blocks, for_each_recording
 from appliance.errors import UserError
+from appliance.lists.phrase_list import PhraseList
+from appliance.lists.recorded_call import Heard, RecordedCall
+from appliance.measuring import catches
 from appliance.measuring.accuracy import Tally
+from appliance.measuring.labelled_calls import read_calls
 from appliance.measuring.labels import PhraseCounter, read_labels
 from appliance.reporting.events import printable
 from appliance.speech.decoder import Decoder
-from appliance.speech.model import RATE, load_model
-from appliance.speech.spotting import Hit, check_threshold, compile_phrases
+from appliance.speech.model import load_model
+from appliance.speech.patterns import distinct, pronounce_patterns
+from appliance.speech.spotting import check_threshold, compile_patterns
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "labels", type=Path, metavar="LABELS", help="a CSV file with the columns file and text, or JSON lines"
+        "labels",
+        type=Path,
+        metavar="LABELS",
+        help="a CSV file or JSON lines, with file and text; for a list, with file or text, and wanted",
     )
     options.add_phrases(parser)
+    options.add_lists(parser)
+    options.add_label(parser)
+    options.add_sides(parser)
     options.add_threshold(parser)
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the DET curve; needs the plot extra")
     options.add_model(parser)
@@ -34,30 +45,49 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     check_threshold(arguments.threshold)
+    lists = options.given_lists(arguments)
+    return _evaluate_list(arguments, lists) if lists else _evaluate_phrases(arguments)
+
+
+def _evaluate_list(arguments: Namespace, lists: list[PhraseList]) -> int:
+    if len(lists) > 1 or arguments.phrase or arguments.phrases or arguments.plot:
+        raise UserError("--list takes one list, with no other phrases and no plot")
+    if not (lists[0].alert or lists[0].expect_within):
+        raise UserError(f"list {lists[0].name!r} has no alert level; give one with --alert")
+    judge = catches.Judge(load_model(arguments.model), lists[0], arguments.threshold, arguments.sides)
+    calls = read_calls(arguments.labels, arguments.label)
+    outcomes = [judge.transcript(call) for call in calls if not call.recording]
+    recorded = {str(call.recording): call for call in calls if call.recording}
+    status = for_each_recording(
+        list(recorded), lambda path, *audio: outcomes.append(judge.recording(recorded[path], *audio))
+    )
+    report = catches.report(lists[0].name, outcomes)
+    print(json.dumps(report) if arguments.json else "\n".join(map(printable, catches.report_lines(report))))
+    return status
+
+
+def _evaluate_phrases(arguments: Namespace) -> int:
     if arguments.plot and not find_spec("matplotlib"):
         raise UserError("--plot needs matplotlib: run pip install '.[plot]' in the checkout")
     if arguments.plot and arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"{arguments.plot}: a plot's name must end in .png, .svg or .pdf")
     model = load_model(arguments.model)
-    plan = compile_phrases(model, options.required_phrases(arguments, model), threshold=0)
-    labels = {str(label.recording): label for label in read_labels(arguments.labels)}
-    decoder, counter, tally = Decoder(model), PhraseCounter(model, plan.phrases), Tally()
+    patterns = distinct(pronounce_patterns(model, options.required_phrases(arguments, model)))
+    plan, labels = compile_patterns(model, patterns, threshold=0), read_labels(arguments.labels)
+    decoder, counter, tally = Decoder(model), PhraseCounter(model, patterns), Tally()
 
-    def judge(path: str, _channels: int, blocks: Blocks) -> None:
-        samples = 0
+    def judge(path: str, channels: int, blocks: Blocks) -> None:
+        call = RecordedCall({})
+        heard = [each for each in call.listen(decoder, plan, blocks, [None] * channels) if isinstance(each, Heard)]
+        for channel, label in labels[Path(path)].items():
+            if channel is not None and channel >= channels:
+                raise label.row.error(f"there is no channel {channel}: it has {channels}, counted from 0")
+            unsure = counter.count(label.unsure)
+            hits = [each.hit for each in heard if channel in (None, each.channel) and each.hit.phrase not in unsure]
+            spoken = Counter({phrase: n for phrase, n in counter.count(label.said).items() if phrase not in unsure})
+            tally.add(spoken, hits, call.seconds)
 
-        def counted() -> Blocks:
-            nonlocal samples
-            for block in blocks:
-                samples += len(block)
-                yield block
-
-        unsure = counter.count(labels[path].unsure)
-        hits = [hit for _, hit in decoder.decode(plan, counted()) if isinstance(hit, Hit) and hit.phrase not in unsure]
-        spoken = Counter({phrase: n for phrase, n in counter.count(labels[path].said).items() if phrase not in unsure})
-        tally.add(spoken, hits, samples / RATE)
-
-    status = for_each_recording(list(labels), judge)
+    status = for_each_recording(list(map(str, labels)), judge)
     if not tally.seconds:
         raise UserError(f"{arguments.labels}: none of its recordings holds any audio")
     report = _report(tally, plan.phrases, arguments.threshold)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.lists.phrase_list import PhraseList
 from appliance.speech.model import DEFAULT_MODEL, Model
 from appliance.speech.phrases import read_phrase_file
 from appliance.speech.spotting import DEFAULT_THRESHOLD
@@ -36,6 +39,47 @@ def add_audio(parser: ArgumentParser) -> None:
 def add_phrases(parser: ArgumentParser) -> None:
     parser.add_argument("--phrases", type=Path, action="append", default=[], metavar="FILE", help="one phrase a line")
     parser.add_argument("-p", "--phrase", action="append", default=[], help="a phrase; may be given many times")
+
+
+def add_lists(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--list", action="append", default=[], metavar="LIST", help="scam, cancellation, a list file or a config"
+    )
+    parser.add_argument("--alert", type=float, metavar="N", help="the alert level, in place of the list's own")
+
+
+def add_sides(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--sides",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        default=[],
+        metavar="A,B",
+        help="whose speech each channel holds, for a list with a side",
+    )
+
+
+def add_label(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--label", default="wanted", metavar="COLUMN", help="says whether a call should alert (default: wanted)"
+    )
+
+
+def given_lists(arguments: Namespace) -> list[PhraseList]:
+    if arguments.alert is not None and not (arguments.list and 0 < arguments.alert < math.inf):
+        raise UserError("--alert must be above 0, and goes with --list")
+    if not arguments.list:
+        return []
+    from appliance.service.config.lists import named_lists
+
+    lists: dict[str, PhraseList] = {}
+    for name in dict.fromkeys(arguments.list):
+        if not (named := [each for each in named_lists(name) if each.entries]):
+            raise UserError(f"{name}: holds no phrases")
+        for each in named:
+            if each.name in lists:
+                raise UserError(f"two of the lists are named {each.name!r}")
+            lists[each.name] = each if each.expect_within else replace(each, alert=arguments.alert or each.alert)
+    return list(lists.values())
 
 
 def given_phrases(arguments: Namespace) -> list[str]:

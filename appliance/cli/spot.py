@@ -6,13 +6,17 @@ from argparse import ArgumentParser, Namespace
 
 from appliance.cli import options
 from appliance.cli.recordings import Blocks, for_each_recording, line_as_json, line_for_people
+from appliance.lists.recorded_call import Heard, RecordedCall, sides_of
+from appliance.lists.rules import ListCompiler
+from appliance.lists.weighing import Alert
 from appliance.speech.decoder import Decoder
 from appliance.speech.model import load_model
-from appliance.speech.spotting import Hit, compile_phrases
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_phrases(parser)
+    options.add_lists(parser)
+    options.add_sides(parser)
     options.add_threshold(parser)
     options.add_model(parser)
     options.add_json(parser)
@@ -20,23 +24,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    model = load_model(arguments.model)
-    plan = compile_phrases(model, options.required_phrases(arguments, model), arguments.threshold)
+    model, lists = load_model(arguments.model), options.given_lists(arguments)
+    phrases = options.given_phrases(arguments) if lists else options.required_phrases(arguments, model)
+    plan, rules = ListCompiler(model).compile(phrases, lists, arguments.threshold)
     decoder, show = Decoder(model), _as_json if arguments.json else _for_people
 
     def spot(path: str, channels: int, blocks: Blocks) -> None:
-        for channel, hit in decoder.decode(plan, blocks):
-            assert isinstance(hit, Hit)
-            print(show(path, channel if channels > 1 else None, hit), flush=path == "-")
+        assert plan
+        for told in RecordedCall(rules).listen(decoder, plan, blocks, sides_of(channels, arguments.sides, rules)):
+            channel = told.channel if isinstance(told, Heard) and channels > 1 else None
+            print(show(path, channel, told), flush=path == "-")
 
     return for_each_recording(arguments.audio, spot)
 
 
-def _as_json(path: str, channel: int | None, hit: Hit) -> str:
-    return line_as_json(
-        path, channel, phrase=hit.phrase, start=hit.start, end=hit.end, reported=hit.reported, confidence=hit.confidence
-    )
+def _as_json(path: str, channel: int | None, told: Heard | Alert) -> str:
+    more: dict[str, object]
+    if isinstance(told, Alert):
+        more = {"heard": told.wordings, "reasons": told.reasons}
+        fields = {"alert": told.list, "phrases": told.phrases, "start": told.start, "end": told.end}
+    else:
+        hit, more = told.hit, {"heard": told.hit.wording}
+        fields = {name: getattr(hit, name) for name in ("phrase", "start", "end", "reported", "confidence")}
+    return line_as_json(path, channel, **fields, **{name: value for name, value in more.items() if value})
 
 
-def _for_people(path: str, channel: int | None, hit: Hit) -> str:
-    return line_for_people(path, channel, f"{hit.start:.2f}-{hit.end:.2f} s  {hit.phrase}  ({hit.confidence:.2f})")
+def _for_people(path: str, channel: int | None, told: Heard | Alert) -> str:
+    if isinstance(told, Alert):
+        reasons = f" ({'; '.join(told.reasons)})" if told.reasons else ""
+        why = f"{', '.join(told.heard) or 'none of its phrases was heard in time'}{reasons}"
+        return line_for_people(path, channel, f"{told.end:.2f} s  ALERT {told.list}: {why}")
+    hit = told.hit
+    phrase = f'{hit.phrase}: "{hit.wording}"' if hit.wording else hit.phrase
+    return line_for_people(path, channel, f"{hit.start:.2f}-{hit.end:.2f} s  {phrase}  ({hit.confidence:.2f})")

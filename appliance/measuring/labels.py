@@ -2,105 +2,54 @@
 
 from __future__ import annotations
 
-import csv
-import json
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.measuring.rows import Row, read_rows
 from appliance.speech.model import Model
-from appliance.text_files import read_text
-
-_HEADER = re.compile(r'^(?:.*[,;\t])?[ "]*file[ "]*([,;\t])|([,;\t])[ "]*file[ "]*$', re.IGNORECASE)
-
-Words = tuple[str, ...]
+from appliance.speech.patterns import Pattern
+from appliance.speech.text_spotting import TextSpotter
 
 
 @dataclass(frozen=True)
 class Label:
-    recording: Path
+    row: Row
     said: Sequence[str]  # a transcript, or the phrases one by one
-    unsure: Sequence[str] = ()  # phrases that are not judged in this recording
+    unsure: Sequence[str]  # phrases that are not judged in this recording
 
 
-def read_labels(path: Path) -> list[Label]:
-    """From JSON lines with "file" and "text" or "phrases", or from a table with the columns file and text."""
-    text, labels = read_text(path), {}
-    for number, name, said, unsure in (_json_rows if text.lstrip().startswith("{") else _table_rows)(path, text):
-        places = [folder / name.strip() for folder in (path.parent, path.parent / "audio")]
-        if not (recording := next((place for place in places if place.is_file()), None)):
-            raise UserError(f"{path}:{number}: there is no recording {name!r} in {path.parent}")
-        if recording in labels:
-            raise UserError(f"{path}:{number}: {name!r} is labelled twice; give each recording one row")
-        labels[recording] = Label(recording, said, unsure)
+def read_labels(path: Path) -> dict[Path, dict[int | None, Label]]:
+    """By recording and channel; None is all of its channels."""
+    labels: dict[Path, dict[int | None, Label]] = {}
+    for row in read_rows(path, "file and text"):
+        said, unsure = row.cells.get("phrases", [row.cells.get("text")]), row.cells.get("unsure") or []
+        if "phrases" not in row.cells and "text" not in row.cells:
+            raise row.error("needs a text; a table needs a header row with the columns file and text")
+        if not all(isinstance(texts, list) and all(isinstance(t, str) for t in texts) for texts in (said, unsure)):
+            raise row.error('should be like {"file": "a.wav", "phrases": ["operator"]}')
+        channel, channels = _channel(row), labels.setdefault(row.recording(), {})
+        if channels and (channel is None or channels.keys() & {channel, None}):
+            raise row.error(f"{row.cells['file']!r} is labelled twice; give each recording, or each channel, one row")
+        channels[channel] = Label(row, said, unsure)
     if not labels:
         raise UserError(f"{path}: labels no recordings")
-    return list(labels.values())
+    return labels
 
 
-def _json_rows(path: Path, text: str) -> Iterator[tuple[int, str, list[str], list[str]]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-            name, said, unsure = (
-                row["file"],
-                row["phrases"] if "phrases" in row else [row["text"]],
-                row.get("unsure", []),
-            )
-            if not all(isinstance(each, str) for each in [name] + said + unsure):  # noqa: RUF005 (+ refuses a string)
-                raise TypeError
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise UserError(f'{path}:{number}: should be like {{"file": "a.wav", "phrases": ["operator"]}}') from error
-        yield number, name, said, unsure
-
-
-def _table_rows(path: Path, text: str) -> Iterator[tuple[int, str, list[str], list[str]]]:
-    lines = text.split("\n")
-    skipped, header = next(((n, found) for n, line in enumerate(lines) if (found := _HEADER.search(line))), (0, None))
-    rows = csv.reader(
-        (f"{line}\n" for line in lines[skipped:]),
-        delimiter=header[1] or header[2] if header else ",",
-        skipinitialspace=True,
-    )
-    try:
-        columns = [name.strip().lower() for name in next(rows)]
-        if "file" not in columns or "text" not in columns:
-            raise UserError(f"{path}: needs a header row with the columns file and text")
-        for row in rows:
-            if any(cell.strip() for cell in row[len(columns) :]):
-                raise UserError(
-                    f"{path}:{skipped + rows.line_num}: has more cells than the header; put the text in quotes"
-                )
-            if any(cell.strip() for cell in row):
-                cells = dict(zip(columns, row, strict=False))
-                yield skipped + rows.line_num, cells.get("file", ""), [cells.get("text", "")], []
-    except csv.Error as error:
-        raise UserError(f"{path}:{skipped + rows.line_num}: {error}") from error
+def _channel(row: Row) -> int | None:
+    written = "" if row.cells.get("channel") is None else str(row.cells["channel"]).strip().lower().removesuffix(".0")
+    written = {"left": "0", "right": "1"}.get(written, written)
+    if written and not (written.isdecimal() and len(written) < 4):
+        raise row.error("channel must be a number, counted from 0, or left or right")
+    return int(written) if written else None
 
 
 class PhraseCounter:
-    """Finds phrases in text by how both are read aloud. As in the spotter, the longest of overlapping ones counts."""
-
-    def __init__(self, model: Model, phrases: Sequence[str]) -> None:
-        self._model = model
-        self._phrases = {self._words(phrase): phrase for phrase in reversed(phrases)}
-        self._sizes = sorted({len(words) for words in self._phrases}, reverse=True)
+    def __init__(self, model: Model, patterns: Sequence[Pattern]) -> None:
+        self._model, self._spotter = model, TextSpotter(model, patterns)
 
     def count(self, texts: Sequence[str]) -> Counter[str]:
-        found: Counter[str] = Counter()
-        for words in map(self._words, texts):
-            start = 0
-            while start < len(words):
-                runs = (words[start : start + size] for size in self._sizes)
-                if run := next((run for run in runs if run in self._phrases), ()):
-                    found[self._phrases[run]] += 1
-                start += len(run) or 1
-        return found
-
-    def _words(self, text: str) -> Words:
-        return tuple(word for readings in self._model.readings(text) for word in readings[0].split())
+        return Counter(found.phrase for text in texts for found in self._spotter.find(self._model.words_of(text)))

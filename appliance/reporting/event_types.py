@@ -52,6 +52,7 @@ class PhraseEvent(EventBody, name="phrase"):
     end: float
     clip: str | None = None
     test: bool = False
+    heard: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class AlertEvent(EventBody, name="alert"):
     start: float
     end: float
     test: bool = False
+    heard: Sequence[str] = ()
+    reasons: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

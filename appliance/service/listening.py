@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from appliance.errors import UserError
+from appliance.lists.rules import ListCompiler, Rules
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.dialogs.dialog import Dialog
 from appliance.service.workers.messages import ModelName
 from appliance.speech.decoder import Plan
 from appliance.speech.model import Model, load_model
-from appliance.speech.patterns import pronounce_patterns
-from appliance.speech.spotting import compile_phrases
 
 
 class PhraseError(UserError):
@@ -26,18 +25,11 @@ class PhraseError(UserError):
 
 
 @dataclass(frozen=True)
-class Alert:
-    list: str
-    needed: int
-    phrases: frozenset[str]  # spelled as the line's hits are
-
-
-@dataclass(frozen=True)
 class Listening:
     """One line's."""
 
     phrases: Plan | None
-    alerts: tuple[Alert, ...]
+    lists: Rules
     grammar: Plan | None = None  # each of the line's streams starts with this in its GRAMMAR slot
     dialog: Dialog | None = None
 
@@ -53,6 +45,7 @@ class Compiled:
     lines: Mapping[str, Listening]
     by_phrases: Mapping[_PhraseKey, Listening]
     grammars: CompiledGrammars
+    lists: ListCompiler
 
 
 def compile_config(config: Config, previous: Compiled | None = None) -> Compiled:
@@ -64,42 +57,23 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
     else:
         model, known, earlier = load_model(name), {}, None
     grammars = CompiledGrammars(model, config.path.parent, earlier)
+    lists = ListCompiler(model, previous.lists if previous and previous.model is model else None)
     by_phrases: dict[_PhraseKey, Listening] = {}
     lines = {}
     for line in config.lines:
         key = (line.own_phrases, line.lists, line.threshold)
         if key not in by_phrases:
-            by_phrases[key] = known.get(key) or _compile_phrases(model, line)
+            by_phrases[key] = known.get(key) or _compile_phrases(lists, line)
         try:
             lines[line.name] = replace(by_phrases[key], grammar=grammars.plan(line), dialog=grammars.dialog(line))
         except UserError as error:
             raise PhraseError(line.name, error, "its grammar or dialog") from error
-    return Compiled(config, model_name, model, lines, by_phrases, grammars)
+    lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
+    return Compiled(config, model_name, model, lines, by_phrases, grammars, lists)
 
 
-def _compile_phrases(model: Model, line: LineConfig) -> Listening:
+def _compile_phrases(lists: ListCompiler, line: LineConfig) -> Listening:
     try:
-        plan = compile_phrases(model, line.phrases, line.threshold) if line.phrases or model.own_phrases else None
+        return Listening(*lists.compile(line.own_phrases, line.lists, line.threshold))
     except UserError as error:
         raise PhraseError(line.name, error) from error
-    return Listening(plan, _alerts(model, line))
-
-
-def _alerts(model: Model, line: LineConfig) -> tuple[Alert, ...]:
-    if not any(shared.alert for shared in line.lists):
-        return ()
-    # Of phrases that differ only in capitals or punctuation, hits are spelled as the first.
-    first: dict[object, str] = {}
-    phrases = zip(line.phrases, pronounce_patterns(model, line.phrases), strict=True)
-    spelled = {text: first.setdefault(phrase.sound, phrase.text) for text, phrase in phrases}
-    alerts = tuple(
-        Alert(shared.name, shared.alert, frozenset(spelled[text] for text in shared.phrases))
-        for shared in line.lists
-        if shared.alert
-    )
-    for alert in alerts:
-        if alert.needed > len(alert.phrases):
-            raise UserError(
-                f"list {alert.list!r}: alert is {alert.needed}, but only {len(alert.phrases)} of its phrases differ"
-            )
-    return alerts

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from appliance.speech.word_graph import WordGraph
 RATE = 8000
 DEFAULT_MODEL = "en"
 BUILT_IN = Path(__file__).parent.parent / "models"
+_CHUNK = re.compile(r"(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")  # a number is read with the word after it
 _KINDS = {
     "neural": "appliance.speech.neural_model:NeuralModel",
     "gaussian": "appliance.speech.gaussian_model:GaussianModel",
@@ -61,6 +64,14 @@ class Model(ABC):
 
     def readings(self, text: str) -> list[Readings]:
         return spoken_forms(text)
+
+    def words_of(self, transcript: str) -> list[str]:
+        """Its likeliest reading, in the words that `readings` gives. None of them need be pronounceable."""
+        return [word for chunk in _CHUNK.findall(transcript) for word in self._words_of_chunk(chunk)]
+
+    @cached_property
+    def _words_of_chunk(self) -> Callable[[str], list[str]]:
+        return lru_cache(1 << 18)(lambda chunk: [word for item in self.readings(chunk) for word in item[0].split()])
 
     def pronounce(self, words: Iterable[str]) -> dict[str, tuple[Pronunciation, ...]]:
         """No pronunciations for a word means that the model cannot say it."""

@@ -66,6 +66,14 @@ def pronounce_patterns(model: Model, texts: Sequence[str]) -> list[Pattern]:
     return patterns
 
 
+def distinct(patterns: Sequence[Pattern]) -> list[Pattern]:
+    """Of those that differ only in capitals or punctuation, the first."""
+    first: dict[object, Pattern] = {}
+    for pattern in patterns:
+        first.setdefault(pattern.sound, pattern)
+    return list(first.values())
+
+
 def _pronounce_runs(model: Model, texts: Sequence[str], shapes: Sequence[Shape]) -> dict[str, Phrase]:
     runs = list(dict.fromkeys(run.text for shape in shapes for runs in shape.places for run in runs))
     try:

@@ -46,9 +46,18 @@ class Phrase:
 
 
 def read_phrase_file(path: Path) -> list[str]:
+    return phrases_in(read_text(path))
+
+
+def phrases_in(text: str) -> list[str]:
     """One phrase a line; `#` starts a comment."""
-    lines = (" ".join(line.partition("#")[0].split()) for line in read_text(path).splitlines())
+    lines = (" ".join(line.partition("#")[0].split()) for line in text.splitlines())
     return [line for line in lines if line]
+
+
+def written_key(text: str) -> str:
+    """The same for texts that differ only in capitals or spacing."""
+    return " ".join(text.casefold().split())
 
 
 def without_phones(text: str) -> str:

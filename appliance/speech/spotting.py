@@ -13,7 +13,7 @@ from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
 from appliance.speech.model import RATE, Model, SpottingSettings
 from appliance.speech.network import Network, NetworkBuilder
-from appliance.speech.patterns import Pattern, pronounce_patterns
+from appliance.speech.patterns import Pattern, distinct, pronounce_patterns
 from appliance.speech.phrase_graph import Wordings, phrase_graph
 from native._decoder import ffi, lib
 
@@ -36,6 +36,11 @@ class Hit:
     heard: str = ""  # which of the phrase's wordings it was
     list_name: str | None = None  # of the list whose own search found it
     is_exception: bool = False
+
+    @property
+    def wording(self) -> str | None:
+        """What was heard, where the phrase is a pattern."""
+        return self.heard if "(" in self.phrase and self.heard != self.phrase else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +106,7 @@ def compile_phrases(model: Model, texts: Sequence[str], threshold: float = DEFAU
 
 
 def compile_patterns(model: Model, patterns: Sequence[Pattern], threshold: float) -> PhrasePlan:
-    patterns = _distinct(patterns)
+    patterns = distinct(patterns)
     builder, (graph, wordings) = NetworkBuilder(model.mumble), phrase_graph(model, patterns)
     junctions = model.expand(
         graph, builder, phone_bonus=model.spotting.phone_bonus, longest_pause=LONGEST_PAUSE_SECONDS
@@ -111,14 +116,6 @@ def compile_patterns(model: Model, patterns: Sequence[Pattern], threshold: float
     calibrations = np.array([model.calibration(phones or 1) for phones in range(wordings.most_phones + 1)], np.float32)
     names, owners = tuple(pattern.text for pattern in patterns), _owners(network, len(wordings.places))
     return PhrasePlan(names, network, first, wordings, calibrations, owners, model.spotting, threshold)
-
-
-def _distinct(patterns: Sequence[Pattern]) -> list[Pattern]:
-    """Of those that differ only in capitals or punctuation, the first."""
-    first: dict[object, Pattern] = {}
-    for pattern in patterns:
-        first.setdefault(pattern.sound, pattern)
-    return list(first.values())
 
 
 def _owners(network: Network, label_count: int) -> NDArray[np.int32]:

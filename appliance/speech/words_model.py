@@ -81,6 +81,9 @@ class WordsModel(Model):
             )
         return [["_".join(run)] for run in runs]
 
+    def words_of(self, transcript: str) -> list[str]:
+        return ["_".join(run) for run in keys_in(key_of(transcript), self._words)]
+
     def pronounce(self, words: Iterable[str]) -> dict[str, tuple[Pronunciation, ...]]:
         return {word: (self._words[key],) if (key := key_of(word)) in self._words else () for word in words}
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
+from appliance.lists.weighing import Alert, Weighing
 from appliance.reporting.event_types import (
     AlertEvent,
     CallEndEvent,
@@ -20,7 +22,6 @@ from appliance.reporting.event_types import (
     UtteranceEvent,
 )
 from appliance.service.calls.outputs import HangUp, Listen, Output, Play, SetTimer, StopPlaying, Tell, TimeIsUp
-from appliance.service.calls.weighing import Raised, Weighing
 from appliance.service.dialogs.manager import Manager
 from appliance.service.listening import Listening
 from appliance.speech.decoder import Plan, Shed
@@ -63,11 +64,10 @@ class Call:
             self._dialog = Manager(dialog, self, lambda seconds: self.give(SetTimer(seconds)))
             self._dialog.start()
 
-    def take(self, event: object, seconds: float, clip: str | None = None) -> None:
+    def take(self, event: object, seconds: float, store_clip: Callable[[], Path] | None = None) -> None:
         match event:
-            case Hit(phrase, start, end):
-                self.report(PhraseEvent(phrase, event.confidence, *self._span(start, end), clip))
-                self._alert(self.conversation.weighing.hear(event, self.rules.listening.alerts))
+            case Hit():
+                self._hear(event, store_clip)
             case Utterance():
                 span = self._span(event.start, event.end)
                 self.report(UtteranceEvent(event.text, event.value, event.confidence, event.rejected, *span))
@@ -89,11 +89,12 @@ class Call:
         elif self._dialog:
             self._dialog.take(event)
 
-    def pass_time(self, seconds: float) -> None:
-        self._alert(self.conversation.weighing.pass_time(seconds, self.rules.listening.alerts))
+    def pass_time(self, seconds: float, ended: bool = False) -> None:
+        lists = self.rules.listening.lists
+        self._alert(self.conversation.weighing.pass_time(self.began, seconds, self.side, lists, ended))
 
     def end(self, end: CallEnd, seconds: float) -> None:
-        self.pass_time(seconds)
+        self.pass_time(seconds, ended=True)
         if self._dialog:  # its outcome is told before the call's end
             self._dialog.take(end)
         self.ended, self._dialog = seconds, None
@@ -115,9 +116,17 @@ class Call:
     def hang_up(self) -> None:
         self.give(HangUp())
 
-    def _alert(self, raised: Iterable[Raised]) -> None:
-        for alert in raised:
-            self.report(AlertEvent(alert.list, alert.phrases, *self._span(alert.start, alert.end)))
+    def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
+        verdict = self.conversation.weighing.hear(hit, self.side, self.rules.listening.lists)
+        if verdict.report:
+            span, clip = self._span(hit.start, hit.end), str(store_clip()) if store_clip else None
+            self.report(PhraseEvent(hit.phrase, hit.confidence, *span, clip, heard=hit.wording))
+        self._alert(verdict.alerts)
+
+    def _alert(self, alerts: Iterable[Alert]) -> None:
+        for alert in alerts:
+            span = self._span(alert.start, alert.end)
+            self.report(AlertEvent(alert.list, alert.phrases, *span, heard=alert.wordings, reasons=alert.reasons))
 
     def _span(self, start: float, end: float) -> tuple[float, float]:
         return round(max(start - self.began, 0), 2), round(max(end - self.began, 0), 2)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 from appliance.reporting.event_types import NO_CALL, CallerIdEvent, RingEvent
@@ -71,7 +73,9 @@ class Switchboard:
             self._caller, self._caller_at = event, now
             self.outputs.append((None, Tell(CallerIdEvent(**asdict(event)), NO_CALL)))
 
-    def take(self, number: int, event: object, seconds: float, now: float, clip: str | None = None) -> None:
+    def take(
+        self, number: int, event: object, seconds: float, now: float, store_clip: Callable[[], Path] | None = None
+    ) -> None:
         stream = self._streams[number]
         stream.seconds = max(stream.seconds, seconds)
         match event:
@@ -81,7 +85,7 @@ class Switchboard:
                 stream.seconds = seconds
                 self._end_call(stream, event)
             case Hit() | Utterance():
-                self._call_at(stream, event.start).take(event, seconds, clip)
+                self._call_at(stream, event.start).take(event, seconds, store_clip)
             case Ring() | CallerId() if not stream.call:
                 stream.outside.conversation = Conversation()
                 self.take_for_line(event, now)
@@ -98,7 +102,7 @@ class Switchboard:
         outside, began = stream.outside, seconds - start.samples_ago / RATE
         call_id = start.call or str(uuid.uuid4())
         if not start.certain and began - stream.talked_until < PAUSE_SECONDS:
-            outside.conversation.weighing.resume()
+            outside.conversation.weighing.resume(began)
         else:
             outside.conversation = self._conversations.setdefault(call_id, Conversation(self._claim_caller(now)))
         stream.call = Call(call_id, outside.side, began, outside.conversation, self.rules, outside.give)

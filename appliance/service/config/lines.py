@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from appliance.errors import UserError
+from appliance.lists.phrase_list import PhraseList
 from appliance.reporting.events import BOX
-from appliance.service.config.lists import PhraseList
+from appliance.service.config.lists import find_list
 from appliance.service.config.sections import BoxSettings
 from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, resolve_path
 from appliance.speech.rejection import Rejection
@@ -29,7 +30,7 @@ class LineTable:
     name: str = setting("Unique; stands in events and topics.", longest=MAX_NAME_CHARACTERS)
     source: str = setting("`alsa:DEVICE`, `modem:PORT`, `audiosocket:HOST:PORT`, `rtp:HOST:PORT` or `file:PATH`.")
     phrases: tuple[str, ...] = setting("What to listen for.", ())
-    lists: tuple[str, ...] = setting("Names of phrase lists to listen for as well.", ())
+    lists: tuple[str, ...] = setting("Lists to listen for as well: `scam`, `cancellation`, or your own.", ())
     threshold: float = setting("The least confidence of a reported phrase.", DEFAULT_THRESHOLD, range=(0, 1))
     grammar: tuple[str, ...] = setting("A grammar, or a list of them, for `utterance` events.", (), tidy=listed)
     rejection: Rejection = setting("How an utterance outside the grammar is rejected.", Rejection.CONFIDENCE)
@@ -86,16 +87,13 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     source = parse_source(table.source, **{key: values[key] for key in SOURCE_KEYS if key in values})
     if source.behaviour.is_path:
         source = replace(source, address=str(resolve_path(source.address, folder)))
-    for wanted in table.lists:
-        if wanted not in lists:
-            raise UserError(f"there is no list {wanted[:MAX_NAME_CHARACTERS]!r}; a [list.NAME] table makes one")
     settings = LineSettings(name, **{key: values[key] for key in LINE_KEYS if key in values})
     check_line(source, settings, listens=bool(table.phrases or table.lists or table.grammar or table.dialog))
     if table.dialog and table.grammar:
         raise UserError("a dialog brings its own grammars, so a line cannot have both")
     if table.dialog and Ability.PLAY not in source.behaviour.can:
         raise UserError(f"a dialog plays prompts, which {source.kind}: sources cannot")
-    shared = tuple(lists[wanted] for wanted in dict.fromkeys(table.lists))
+    shared = tuple(find_list(wanted, lists) for wanted in dict.fromkeys(table.lists))
     return LineConfig(
         source, settings, table.phrases, shared, table.threshold, table.grammar, table.rejection, table.dialog
     )

@@ -1,34 +1,56 @@
-"""The [list.NAME] tables."""
+"""The [list.NAME] tables, and list files, which have the same keys."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from appliance.errors import UserError
-from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table
-from appliance.speech.phrases import read_phrase_file
-from firmware_iface.setting import setting
+from appliance.lists.phrase_list import FORMAT_VERSION, MOST_REPORTED, Entry, PhraseList, built_in_lists
+from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, parse_toml, read_table
+from appliance.speech.phrases import phrases_in, written_key
+from appliance.text_files import read_text
+from firmware_iface.setting import Setting, listed, setting, settings_of
 
 MAX_LISTS = 1000
+MAX_WEIGHT = 1000
+MAX_SIGN_CHARACTERS = 100
+_DAY = 86_400
+_LIST_FILE = re.compile(r"^[ \t]*(?:\[list\.|(?:version|phrases|alert)[ \t]*=[ \t]*[\[\d])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class ListTable:
-    phrases: tuple[str, ...] = setting("The list's phrases.", ())
-    file: Path | None = setting("More of them, one a line; `#` starts a comment.", None)
-    alert: int | None = setting(
-        "Raise one `alert` event a call, once this many different phrases of the list have been heard in it.",
-        None,
-        range=(1, 1000),
+    phrases: tuple[str, ...] = setting("The list's phrases; each weighs 1.", ())
+    file: Path | None = setting("More of them, one a line, or a list file. The keys here override that file's.", None)
+    based_on: str | None = setting("A built-in list to start from.", None, choices=tuple(built_in_lists()))
+    alert: float | None = setting(
+        "Raise one `alert` event a call, once the different phrases heard weigh this much.", None, range=(0.01, 10_000)
+    )
+    within: float | None = setting(
+        "Only hits within so many seconds add up.", None, range=(1, _DAY), unset="the whole call"
+    )
+    expect_within: float | None = setting(
+        "Raise an `alert` if none of the phrases has been heard so many seconds into a call.", None, range=(1, _DAY)
+    )
+    side: str | None = setting("Only this party's speech counts.", None, longest=MAX_NAME_CHARACTERS)
+    threshold: float | None = setting("The least confidence of a hit.", None, range=(0, 1), unset="the line's")
+    sure: float | None = setting(
+        "A hit of less confidence than this brings only part of its weight.", None, range=(0, 1)
+    )
+    report: bool | None = setting(
+        "Whether each hit is a `phrase` event.", None, unset=f"`true`, but for weighted lists of over {MOST_REPORTED}"
     )
 
 
-@dataclass(frozen=True)
-class PhraseList:
-    name: str
-    phrases: tuple[str, ...]
-    alert: int | None  # how many of its different phrases, in one call, raise an alert
+# `except` cannot be the name of a field.
+_EXCEPT = Setting("A hit that one of these phrases overlaps does not count.", (), tidy=listed, kind=tuple)
+LIST_KEYS = {**settings_of(ListTable), "except": _EXCEPT}
+_RULES = ("alert", "within", "expect_within", "side", "threshold", "sure", "report")
 
 
 def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
@@ -41,9 +63,115 @@ def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
         with about(f"list {name[:MAX_NAME_CHARACTERS]!r}"):
             if len(name) > MAX_NAME_CHARACTERS:
                 raise UserError(f"name is longer than the limit of {MAX_NAME_CHARACTERS} characters")
-            table = read_table(ListTable, values, folder)
-            phrases = (*table.phrases, *(read_phrase_file(table.file) if table.file else ()))
-            if table.alert and table.alert > len(phrases):
-                raise UserError(f"alert is {table.alert}, but the list has only {len(phrases)} phrases")
-            lists[name] = PhraseList(name.strip(), phrases, table.alert)
+            lists[name] = _checked(_read_table(name.strip(), values, folder))
     return lists
+
+
+def find_list(name: str, defined: Mapping[str, PhraseList]) -> PhraseList:
+    """The config's list of that name, or else the built-in one."""
+    if name in defined:
+        return defined[name]
+    if name not in built_in_lists():
+        raise UserError(
+            f"there is no list {name[:MAX_NAME_CHARACTERS]!r}; a [list.NAME] table makes one, and "
+            f"{' and '.join(built_in_lists())} are built in"
+        )
+    return _built_in(name)
+
+
+@cache
+def _built_in(name: str) -> PhraseList:
+    return _read_file(name, built_in_lists()[name])
+
+
+def named_lists(name: str) -> list[PhraseList]:
+    """What a command's `--list` names: a built-in list, a file of one list, or a config with all of its own."""
+    if name in built_in_lists():
+        return [find_list(name, {})]
+    if not (path := Path(name)).exists():
+        raise UserError(f"{name}: no such file; the built-in lists are {' and '.join(built_in_lists())}")
+    values = _file_values(path)
+    with about(name):
+        if "list" in values:
+            return list(read_lists(values["list"], path.parent).values())
+        return [_checked(_read_whole_file(path.stem, values, path.parent))]
+
+
+def _file_values(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    with about(str(path)):
+        is_list_file = path.suffix.lower() == ".toml" or _LIST_FILE.search(text)
+        return parse_toml(text) if is_list_file else {"phrases": phrases_in(text)}
+
+
+def _read_file(name: str, path: Path) -> PhraseList:
+    values = _file_values(path)
+    with about(str(path)):
+        return _read_whole_file(name, values, path.parent)
+
+
+def _read_whole_file(name: str, values: dict[str, Any], folder: Path) -> PhraseList:
+    if (version := values.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        newer = type(version) is int and version > FORMAT_VERSION
+        raise UserError(f"has version {version}, which needs a newer tipring" if newer else "version must be 1")
+    if "file" in values:
+        raise UserError("a list file cannot name another file")
+    return _read_table(name, values, folder)
+
+
+def _read_table(name: str, values: dict[str, Any], folder: Path) -> PhraseList:
+    table = read_table(ListTable, values, folder, others=["except", "weights", "signs"])
+    if table.file and table.based_on:
+        raise UserError("file and based_on each give a list to start from, so it cannot have both")
+    base = find_list(table.based_on, {}) if table.based_on else PhraseList(name)
+    base = _read_file(name, table.file) if table.file else base
+    try:
+        exceptions = _EXCEPT.checked("except", values.get("except", ()))
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    entries = _merged([*map(Entry, table.phrases), *base.entries], base, list(_weighted(values)))
+    rules = {key: value for key in _RULES if (value := getattr(table, key)) is not None}
+    return replace(base, name=name, entries=entries, exceptions=(*base.exceptions, *exceptions), **rules)
+
+
+def _merged(plain: list[Entry], base: PhraseList, weighted: list[Entry]) -> tuple[Entry, ...]:
+    """A weight overrides what else the list says of its phrase, which keeps its sign. A weight of 0 takes it out."""
+    if not (weighted or base.is_weighted):
+        return tuple(plain)
+    entries = {written_key(entry.text): entry for entry in plain}
+    for entry in weighted:
+        earlier = entries.get(key := written_key(entry.text), entry)
+        entries[key] = entry._replace(sign=entry.sign or earlier.sign)
+    return tuple(entry for entry in entries.values() if entry.weight)
+
+
+def _weighted(values: Mapping[str, Any]) -> Iterator[Entry]:
+    if not isinstance(signs := values.get("signs", {}), dict):
+        raise UserError('signs must be tables, each under a line such as [signs."asks for gift cards"]')
+    for number, (sign, weights) in enumerate([(None, values.get("weights", {})), *signs.items()]):
+        table = f"sign number {number}" if number else "weights"
+        if sign is not None and not (sign.strip() and sign.isprintable() and len(sign) <= MAX_SIGN_CHARACTERS):
+            raise UserError(f"the name of {table} must be 1 to {MAX_SIGN_CHARACTERS} printable characters")
+        if not isinstance(weights, dict):
+            raise UserError(f'{table} must be a table, of lines such as "gift card" = 3')
+        for position, (text, weight) in enumerate(weights.items(), 1):
+            if text in LIST_KEYS and (text in _RULES[:3] or type(weight) not in (int, float)):
+                raise UserError(f"the key {text} stands among the {table}; move it up, above that table")
+            if type(weight) not in (int, float) or not abs(weight) <= MAX_WEIGHT:
+                raise UserError(
+                    f'{table}: phrase number {position} must be like "gift card" = 3: in quotes, with a weight from '
+                    f"-{MAX_WEIGHT} to {MAX_WEIGHT}"
+                )
+            yield Entry(" ".join(text.split()), weight, sign)
+
+
+def _checked(read: PhraseList) -> PhraseList:
+    most = round(sum(entry.weight for entry in read.entries if entry.weight > 0), 6)
+    if read.alert and read.expect_within:
+        raise UserError("alert is for phrases that are heard, and expect_within for ones that are not; use two lists")
+    if read.alert and read.alert > most:
+        has = f"all of its phrases weigh only {most:g}" if read.is_weighted else f"the list has only {most:g} phrases"
+        raise UserError(f"alert is {read.alert:g}, but {has}")
+    if read.expect_within and not read.entries:
+        raise UserError("expect_within needs phrases to expect")
+    return read

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from appliance.errors import UserError
+from appliance.lists.phrase_list import PhraseList
 from appliance.reporting.settings import MqttSettings, OutboxSettings, ReportingSettings, SerialSettings
 from appliance.service.config import lines as line_tables
 from appliance.service.config.lines import LineConfig, read_lines
-from appliance.service.config.lists import ListTable, PhraseList, read_lists
+from appliance.service.config.lists import LIST_KEYS, read_lists
 from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
 from appliance.service.config.tables import about, parse_toml, read_table, resolve_path
 from appliance.speech.model import BUILT_IN
@@ -32,7 +33,7 @@ SECTIONS: dict[str, type] = {
 KEYS: dict[str, Mapping[str, Setting]] = {
     "": settings_of(BoxSettings),
     "line": line_tables.KEYS,
-    "list": settings_of(ListTable),
+    "list": LIST_KEYS,
     **{name: settings_of(table) for name, table in SECTIONS.items()},
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
@@ -136,8 +137,8 @@ class Line:
             case _:
                 if isinstance(event, CallEnd) and event.cause == "line removed":
                     event = replace(event, cause=self.removed or "worker failed")
-                clip = str(self._context.clips.store(news.clip)) if news.clip else None
-                switchboard.take(stream, event, news.seconds, monotonic(), clip)
+                store_clip = partial(self._context.clips.store, news.clip) if news.clip else None
+                switchboard.take(stream, event, news.seconds, monotonic(), store_clip)
         self._carry_out()
         if isinstance(event, Shed) or (isinstance(event, Gap) and event.cause == "overload"):
             self._shed_at = monotonic()

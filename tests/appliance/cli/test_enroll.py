@@ -67,6 +67,13 @@ def test_its_words_are_spotted_among_others_with_no_phrase_list(model, tmp_path)
     assert "'operator' was not taught" in tipring("spot", "--model", model, "-p", "operator", call).stderr
 
 
+def test_it_is_evaluated_on_transcripts_with_words_that_it_does_not_know(model, tmp_path):
+    [hit] = json_lines("spot", "--model", model, PROMPTS / "agent-pass.wav")
+    (labels := tmp_path / "labels.csv").write_text(f"file,text\n{hit['file']},Please enter your {hit['phrase']}.")
+    [report] = json_lines("evaluate", labels, "--model", model)
+    assert (report["spoken"], report["misses"], report["false_alarms"]) == (1, 0, 0)
+
+
 def test_a_word_is_found_in_fluent_speech_and_nowhere_else(model):
     (hit,) = json_lines("spot", "--model", model, FLUENT, PROMPTS / "demo-thanks.wav", PROMPTS / "conf-onlyperson.wav")
     assert (hit["phrase"], hit["start"], hit["end"]) == (

@@ -56,3 +56,15 @@ def test_a_mistake_gets_one_message(arguments, cause):
     assert done.returncode == 1
     assert cause in done.stderr
     assert done.stderr.count("\n") == 1
+
+
+def test_a_list_hears_a_stereo_recording_as_one_call_and_may_be_for_one_side(tmp_path):
+    left = prompt("agent-pass")
+    right = np.resize(np.r_[prompt("vm-goodbye"), silence(9)], len(left))
+    soundfile.write(both := tmp_path / "both.wav", np.c_[left, right], 8000)
+    (mine := tmp_path / "mine.toml").write_text('phrases = ["pound key", "goodbye"]\nalert = 2')
+    *_, hit, alert = json_lines("spot", "--list", mine, both)
+    assert (alert["alert"], alert["phrases"], alert["end"]) == ("mine", ["goodbye", "pound key"], hit["end"])
+    mine.write_text('phrases = ["pound key", "goodbye"]\nalert = 1\nside = "agent"')
+    assert "--sides agent," in tipring("spot", "--list", mine, both).stderr
+    assert "ALERT mine: goodbye" in tipring("spot", "--list", mine, "--sides", "caller,agent", both).stdout

@@ -152,8 +152,32 @@ def test_a_list_raises_one_alert_a_call_for_different_phrases(tmp_path, port, pb
                 daemon.wait_for("call_end", call=str(call.id))
             calls.append(str(call.id))
     alerts = [(alert["call"], alert["list"], alert["phrases"]) for alert in daemon.events("alert")]
-    assert alerts == [(call, "watch", ["only person", "password"]) for call in (calls[0], calls[3])]
+    assert alerts == [(call, "watch", ["Only person!", "password"]) for call in (calls[0], calls[3])]
     assert not (tmp_path / "state" / "clips").exists()
+
+
+def test_lists_decide_in_the_daemon_as_in_spot(tmp_path):
+    lists = {
+        "keys": {"phrases": ["(star|pound) key", "password"], "except": ["your password"], "alert": 1},
+        "quiet": {"signs": {"asks for a key": {"pound key": 2}}, "alert": 2, "report": False},
+        "notice": {"phrases": ["may be recorded"], "expect_within": 1},
+        "theirs": {"phrases": ["may be recorded"], "expect_within": 1, "side": "agent"},
+    }
+    line = {"name": "a", "source": f"file:{PROMPTS / 'agent-pass.wav'}", "lists": list(lists), "side": "caller"}
+    with Daemon(tmp_path, {"list": lists, "line": [line], "clips": {"enabled": True}}) as daemon:
+        daemon.ready().wait_for("call_end")
+    [phrase] = daemon.events("phrase")
+    assert (phrase["phrase"], phrase["heard"]) == ("(star|pound) key", "pound key")
+    assert len(list((tmp_path / "state" / "clips").iterdir())) == 1
+    alerts = {alert["list"]: (alert["phrases"], alert["end"], alert.get("reasons")) for alert in daemon.events("alert")}
+    assert alerts == {
+        "notice": ([], 1, None),
+        "keys": (["(star|pound) key"], phrase["end"], None),
+        "quiet": (["pound key"], phrase["end"], ["asks for a key"]),
+    }
+    told = json_lines("spot", "--list", tmp_path / "tipring.toml", PROMPTS / "agent-pass.wav")
+    spotted = {each["alert"]: (each["phrases"], each["end"], each.get("reasons")) for each in told if "alert" in each}
+    assert spotted == alerts | {"theirs": ([], 1, None)}
 
 
 def test_clips_hold_their_hits_and_keep_to_their_limits(tmp_path, port, pbx, sentence):

@@ -1,0 +1,102 @@
+"""Compiles a line's phrases and lists: a plan for the decoder, and a rule for each list that decides."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from appliance.errors import UserError
+from appliance.lists.phrase_list import Entry, PhraseList
+from appliance.speech.decoder import Plan
+from appliance.speech.joint_plan import JointPlan, Part
+from appliance.speech.model import Model
+from appliance.speech.patterns import Pattern, pronounce_patterns
+from appliance.speech.spotting import check_threshold, compile_patterns, compile_phrases
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A list as a model reads it."""
+
+    list: PhraseList
+    entries: Mapping[str, Entry]  # by the spelling of their hits
+    threshold: float
+    reports_hits: bool
+
+    def share(self, confidence: float) -> float:
+        """How much of its weight a hit brings: from nothing at the threshold to all at `sure`, evenly in log odds."""
+        if self.list.sure is None or confidence >= self.list.sure:
+            return 1.0
+        least = _logit(self.threshold)
+        return max(_logit(confidence) - least, 0) / (_logit(self.list.sure) - least or 1)
+
+
+Rules = Mapping[str, Rule]  # by the list's name
+
+
+class ReadList(NamedTuple):
+    rule: Rule
+    phrases: list[Pattern]
+    exceptions: list[Pattern]
+
+
+def read_list(model: Model, written: PhraseList, threshold: float) -> ReadList:
+    """`threshold` is for a list that sets none. Raises UserError."""
+    patterns = pronounce_patterns(model, [*written.phrases, *written.exceptions])
+    phrases, exceptions = patterns[: len(written.entries)], patterns[len(written.entries) :]
+    first: dict[object, tuple[str, Entry]] = {}  # as the spotter keeps, of those that differ only in spelling
+    for pattern, entry in zip(phrases, written.entries, strict=True):
+        first.setdefault(pattern.sound, (pattern.text, entry))
+    if written.alert and not written.is_weighted and written.alert > len(first):
+        raise UserError(f"alert is {written.alert:g}, but only {len(first)} of its phrases differ")
+    _, threshold = _key(written, threshold)
+    return ReadList(Rule(written, dict(first.values()), threshold, written.reports_hits), phrases, exceptions)
+
+
+class ListCompiler:
+    """Compiles each list once, however many lines use it, and not at all if an earlier compiler has."""
+
+    def __init__(self, model: Model, earlier: ListCompiler | None = None) -> None:
+        self._model = model
+        self._compiled: dict[tuple[PhraseList, float], tuple[Rule, Part]] = dict(earlier._compiled if earlier else {})
+
+    def keep_only(self, used: Iterable[tuple[PhraseList, float]]) -> None:
+        """Each list is given with the threshold of its line."""
+        keys = {_key(*each) for each in used}
+        self._compiled = {key: compiled for key, compiled in self._compiled.items() if key in keys}
+
+    def compile(
+        self, phrases: Sequence[str], lists: Sequence[PhraseList], threshold: float
+    ) -> tuple[Plan | None, Rules]:
+        check_threshold(threshold)
+        shared = [*phrases, *(phrase for each in lists if each.only_shares_phrases for phrase in each.phrases)]
+        deciding = [self._list(each, threshold) for each in lists if not each.only_shares_phrases]
+        parts, rules = [part for _, part in deciding if part.phrases.phrases], {r.list.name: r for r, _ in deciding}
+        if not (shared or (self._model.own_phrases and not deciding)):
+            return JointPlan(tuple(parts)) if parts else None, rules
+        own = compile_phrases(self._model, shared, threshold)
+        return JointPlan((Part(own), *parts)) if parts else own, rules
+
+    def _list(self, written: PhraseList, threshold: float) -> tuple[Rule, Part]:
+        if (key := _key(written, threshold)) not in self._compiled:
+            self._compiled[key] = self._compile_list(*key)
+        return self._compiled[key]
+
+    def _compile_list(self, written: PhraseList, threshold: float) -> tuple[Rule, Part]:
+        try:
+            rule, phrases, exceptions = read_list(self._model, written, threshold)
+        except UserError as error:
+            raise UserError(f"list {written.name!r}: {error}") from error
+        exceptions_plan = compile_patterns(self._model, exceptions, threshold) if exceptions else None
+        return rule, Part(compile_patterns(self._model, phrases, threshold), written.name, exceptions_plan)
+
+
+def _key(written: PhraseList, threshold: float) -> tuple[PhraseList, float]:
+    return written, threshold if written.threshold is None else written.threshold
+
+
+def _logit(probability: float) -> float:
+    probability = min(max(probability, 1e-6), 1 - 1e-6)
+    return math.log(probability / (1 - probability))
