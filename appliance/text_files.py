@@ -5,10 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.held_files import held
 
 MAX_BYTES = 4 << 20
 
 
+@held
 def read_text(path: Path, encoding: str = "utf-8-sig", megabytes: int = MAX_BYTES >> 20) -> str:
     """UTF-8 with or without a byte-order mark, unless the file declares otherwise. Line endings become newlines."""
     try:

@@ -14,7 +14,7 @@ from firmware_iface.behaviour import KINDS
 
 ROOT = Path(__file__).parents[1]
 # Each may import those before it.
-LAYERS = ["speech", "reporting", "service", "console", "training", "measuring", "cli"]
+LAYERS = ["speech", "reporting", "service", "control", "console", "training", "measuring", "cli"]
 
 
 def imports_of(folder):
@@ -34,6 +34,16 @@ def test_imports_run_one_way():
         each for folder, names in forbidden.items() for each in imports_of(folder) if each[1].startswith(names)
     ] == []
     assert {path.parent.name for path, name in imports_of("appliance") if name.startswith("torch")} == {"neural"}
+
+
+def test_the_console_reaches_the_daemon_only_through_operations():
+    daemon = ("appliance.service.daemon", "appliance.service.config.running")
+    assert [each for each in imports_of("appliance/console") if each[1].startswith(daemon)] == []
+    commands = (ROOT / "appliance/console/commands").glob("*.py")
+    nodes = ((path.name, node) for path in commands for node in ast.walk(ast.parse(path.read_text())))
+    assert [
+        name for name, node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "control"
+    ] == []
 
 
 def test_a_wheel_spots_and_runs_outside_the_checkout(tmp_path):

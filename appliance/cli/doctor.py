@@ -6,10 +6,10 @@ import io
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from appliance.console.checkup.finding import Finding, count_problems
-from appliance.console.checkup.stopped import examine_stopped
 from appliance.console.client import connect, run_script
 from appliance.console.socket_address import ERROR
+from appliance.control.checkup.finding import Finding, count_problems
+from appliance.control.checkup.stopped import examine_stopped
 from appliance.errors import UserError
 from appliance.service.config import load_config
 from appliance.service.listening import compile_config

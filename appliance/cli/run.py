@@ -8,10 +8,12 @@ import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from appliance.console.consoles import Consoles
+from appliance.control import settings
+from appliance.control.operation import Control
 from appliance.errors import UserError
 from appliance.service import journal
 from appliance.service.config.running import RunningConfig
@@ -24,6 +26,9 @@ M_ARENA_MAX = -8  # from glibc's malloc.h
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, default=DEFAULT_PATH, metavar="FILE", help="default: %(default)s")
     parser.add_argument("--json", action="store_true", help="print every event as one JSON object a line")
+    parser.add_argument(
+        "--stay", action="store_true", help="run on with a wrong config, or with only recordings that have ended"
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -34,9 +39,16 @@ def run(arguments: Namespace) -> int:
     getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)(M_ARENA_MAX, 1)
     journal.start_logging()
     try:
-        daemon = Daemon(RunningConfig(arguments.config), "json" if arguments.json else "text")
+        daemon = Daemon(RunningConfig(arguments.config, stay=arguments.stay), "json" if arguments.json else "text")
     except UserError as error:
         logging.error("%s", journal.loggable(error))
         return os.EX_CONFIG  # for which systemd does not restart it
-    with closing(Consoles(daemon)):
-        return os.EX_OK if daemon.run() else os.EX_CONFIG
+    control = Control(daemon.running, daemon.reporter, daemon.state_dir, daemon.lines)
+    control.note_file()
+
+    def reload() -> None:
+        with suppress(UserError):  # it has become a fault
+            settings.reload(control)
+
+    with closing(Consoles(control)):
+        return os.EX_OK if daemon.run(reload, stay=arguments.stay) else os.EX_CONFIG

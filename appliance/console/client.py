@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from appliance.console.socket_address import SCRIPT, SOCKET_NAME, TERMINAL, socket_address
+from appliance.console.socket_address import JSON, SCRIPT, SOCKET_NAME, TERMINAL, socket_address
 from appliance.errors import UserError
 
 KEYBOARD, SCREEN = 0, 1
@@ -32,12 +32,12 @@ def connect(state_dir: Path) -> socket.socket | None:
     return connection
 
 
-def run_script(connection: socket.socket, read: Callable[[], bytes]) -> Iterator[str]:
+def run_script(connection: socket.socket, read: Callable[[], bytes], *, as_json: bool = False) -> Iterator[str]:
     """Sends what `read` gives until that is nothing, and yields the lines of the answers as they come."""
 
     def send() -> None:
         with suppress(OSError):  # the script has said exit
-            last = SCRIPT
+            last = JSON if as_json else SCRIPT
             connection.sendall(last)
             while data := read():
                 connection.sendall(last := data)

@@ -38,7 +38,13 @@ class Leave(NamedTuple):
     """`yield Leave()` closes the console."""
 
 
-Steps = Generator[str | Ask | Pause | Leave, str, None]  # a string is a line to print
+class Data(NamedTuple):
+    """`yield Data(result)` is what a script that asked for JSON gets, in place of the lines."""
+
+    result: object
+
+
+Steps = Generator[str | Data | Ask | Pause | Leave, str, None]  # a string is a line to print
 Run = Callable[..., Steps]
 Choices = Mapping[str, Callable[..., Iterable[str]]]
 
@@ -50,6 +56,7 @@ class Command:
     summary: str
     examples: tuple[str, ...]
     run: Run
+    as_typed: bool = False  # it takes the rest of the line whole, and reads it itself
 
     @property
     def usage(self) -> str:
@@ -57,11 +64,13 @@ class Command:
 
     def arguments(self, text: str) -> list[str]:
         """One word or quoted text for each parameter; the last takes the rest of the line."""
+        if self.as_typed:
+            return [text]
         arguments: list[str] = []
         while text and len(arguments) < len(self.parameters):
             word = FIRST_WORD.match(text)
             taken = word[0] if word and len(arguments) < len(self.parameters) - 1 else text
-            arguments.append(_unquoted(taken))
+            arguments.append(unquoted(taken))
             text = text[len(taken) :].lstrip()
         if text or len(arguments) < sum(not name.startswith("[") for name in self.parameters):
             example = f", as in: {self.examples[0]}" if self.examples else ""
@@ -73,19 +82,21 @@ class Command:
 class Group:
     """Commands under one heading of `help`.
 
-    A command is a generator that takes the table's context, then a string for each parameter that was given. It
-    raises UserError for a mistake. Its docstring is the rest of its help.
+    A command is a generator that takes the table's context, then a string for each parameter that was given. It calls
+    an operation, and puts the result into words. It raises UserError for a mistake. Its docstring is the rest of its
+    help.
     """
 
     title: str
     commands: list[Command] = field(default_factory=list)
 
-    def command(self, usage: str, summary: str, *examples: str) -> Callable[[Run], Run]:
+    def command(self, usage: str, summary: str, *examples: str, as_typed: bool = False) -> Callable[[Run], Run]:
         """In `usage`, words in capitals are parameters, and those in brackets may be left out."""
 
         def add(run: Run) -> Run:
             name = tuple(word for word in usage.split() if word.isalpha() and word.islower())
-            self.commands.append(Command(name, tuple(usage.split()[len(name) :]), summary, examples, run))
+            parameters = tuple(usage.split()[len(name) :])
+            self.commands.append(Command(name, parameters, summary, examples, run, as_typed))
             return run
 
         return add
@@ -157,6 +168,6 @@ class CommandTable:
             yield from (f"  Example: {example}" for example in command.examples)
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
     quoted = QUOTED.fullmatch(text)
     return (quoted[1] or quoted[2] or "") if quoted else text

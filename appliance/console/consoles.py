@@ -5,18 +5,17 @@ from __future__ import annotations
 from appliance.console.commands.table import command_table
 from appliance.console.serial_console import SerialConsole
 from appliance.console.socket_server import SocketServer
-from appliance.service.daemon import Daemon
+from appliance.control.operation import Control
 
 
 class Consoles:
-    def __init__(self, daemon: Daemon) -> None:
-        self._daemon = daemon
-        self._table = command_table(daemon)
+    def __init__(self, control: Control) -> None:
+        self._control = control
         self._port: str | None = None
         self._serial: SerialConsole | None = None
-        self._socket = SocketServer(self._table, daemon.state_dir)
-        self._move_to(daemon.running.config.console.port)
-        daemon.running.listeners.append(lambda compiled: self._move_to(compiled.config.console.port))
+        self._socket = SocketServer(command_table(control), control.state_dir)
+        self._move_to(control.config.console.port)
+        control.running.listeners.append(lambda compiled: self._move_to(compiled.config.console.port))
 
     def close(self) -> None:
         self._move_to(None)
@@ -27,5 +26,5 @@ class Consoles:
             return
         if self._serial:
             self._serial.stop()
-        running, self._port = self._daemon.running, port
-        self._serial = SerialConsole(self._table, self._daemon.reporter, lambda: running.config, port) if port else None
+        self._port = port
+        self._serial = SerialConsole(self._control) if port else None

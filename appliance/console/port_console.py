@@ -76,7 +76,10 @@ class PortConsole:
         limit = policy.idle_seconds * (WATCHING_FACTOR if self._session.busy else 1)
         if self._session.locked and not self._session.busy:
             limit = min(limit, LOGIN_SECONDS)
-        if (policy.shared or policy.check_password) and self._clock() - self._active_at > limit:
+        now = self._clock()
+        # However short the limit is set, there is time to type the password, and the command that lengthens it.
+        typing = now - self._heard_at <= limit and now - self._active_at <= LOGIN_SECONDS
+        if (policy.shared or policy.check_password) and now - self._active_at > limit and not typing:
             self._write("\n")
             self._session.close()
         self._close_if_ended()

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import logging
-import re
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing, suppress
 from itertools import islice
 
-from appliance.console.command import Ask, CommandTable, Leave, Pause, Steps
+from appliance.console.command import Ask, CommandTable, Data, Leave, Pause, Steps
 from appliance.console.editor import CLEAR_TO_END, COLUMNS, MAX_LINE, LineEditor
 from appliance.console.keys import GARBLED, Key
 from appliance.console.socket_address import ERROR
+from appliance.console.typed_secrets import secret_from
+from appliance.control.operation import as_data
 from appliance.errors import UserError
 from appliance.reporting.events import printable
 from firmware_iface.errors import SourceError
@@ -19,23 +22,25 @@ from firmware_iface.errors import SourceError
 PROMPT = "tipring> "
 TICK_SECONDS = 0.1
 MAX_TYPED_AHEAD = 1 << 18
-SECRET_BEGINS = re.compile(r"\s*(set\s+\S*\bpass?w\S*\s|password\s|set\s+\S+\s+\S*://[^\s:/]*:(?=\S*@))", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
 
 class Session:
-    """Call `tick` every TICK_SECONDS while it is `busy`. Lines end in LF. A script gets no echo and no prompt."""
+    """Call `tick` every TICK_SECONDS while it is `busy`. Lines end in LF. A script gets no echo and no prompt, and
+    `as_json` gives it one object a line."""
 
-    def __init__(self, table: CommandTable, write: Callable[[str], None], *, script: bool = False) -> None:
+    def __init__(
+        self, table: CommandTable, write: Callable[[str], None], *, script: bool = False, as_json: bool = False
+    ) -> None:
         self.ended = False
         self.understood = 0  # how many lines were commands or answers, which noise never is
         self._table = table
         self._write = write
-        self._script = script
-        self._editor = LineEditor(write, table.complete, _secret_from)
+        self._script, self._as_json = script, as_json
+        self._editor = LineEditor(write, table.complete, secret_from)
         if script:
-            self._editor = LineEditor(lambda _: None, lambda _: (), _secret_from)
+            self._editor = LineEditor(lambda _: None, lambda _: (), lambda _: None)
         self._keys: deque[Key | str] = deque()
         self._steps: Steps | None = None
         self._pause: Pause | None = None
@@ -114,7 +119,7 @@ class Session:
         else:
             self.understood += self._table.knows(line)
             if line.strip() and not line.lstrip().startswith("#"):
-                self._steps = self._table.start(line)
+                self._steps = _json_steps(self._table.start(line)) if self._as_json else self._table.start(line)
             self._advance()
 
     def _advance(self, answer: str | None = None) -> None:
@@ -144,7 +149,7 @@ class Session:
         return self._editor.begin(PROMPT)
 
     def _fail(self, message: str) -> None:
-        self._print(ERROR + message)
+        self._print(json.dumps({"error": message}) if self._as_json else ERROR + message)
         self._abandon()
 
     def _wait(self, pause: Pause) -> None:
@@ -163,6 +168,20 @@ class Session:
         self._meter = None
 
 
-def _secret_from(text: str) -> int | None:
-    found = SECRET_BEGINS.match(text)
-    return found.end() if found else None
+def _json_steps(steps: Steps) -> Steps:
+    """A command that gives no data, such as help, has its lines as `text`."""
+    text: list[str] = []
+    gave_data, answer = False, None
+    with closing(steps), suppress(StopIteration):
+        while True:
+            step = next(steps) if answer is None else steps.send(answer)
+            answer = None
+            if isinstance(step, Data):
+                gave_data = True
+                yield json.dumps(as_data(step.result))
+            elif isinstance(step, str):
+                text += [] if gave_data else [step]
+            else:
+                answer = yield step._replace(meter=None) if isinstance(step, Pause) else step
+    if not gave_data:
+        yield json.dumps({"text": text})

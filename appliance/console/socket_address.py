@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 SOCKET_NAME = "console.sock"
-TERMINAL, SCRIPT = b"T", b"S"
+TERMINAL, SCRIPT, JSON = b"T", b"S", b"J"  # the first byte says who is calling
 ERROR = "error: "  # begins the answer to a command that failed
+JSON_ERROR = '{"error": '
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from pathlib import Path
 from appliance.console.command import CommandTable
 from appliance.console.keys import KeyReader
 from appliance.console.session import TICK_SECONDS, Session
-from appliance.console.socket_address import SCRIPT, SOCKET_NAME, socket_address
+from appliance.console.socket_address import JSON, SCRIPT, SOCKET_NAME, socket_address
+from appliance.errors import UserError
 
 MAX_SESSIONS = 16
 
@@ -50,14 +51,20 @@ class SocketServer:
                 threading.Thread(target=self._serve, args=(connection,), name="console", daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
-        with connection, suppress(OSError):
-            _converse(connection, self._table)
-        self._seats.release()
+        try:
+            with connection, suppress(OSError, UserError):  # UserError: the daemon is stopping
+                _converse(connection, self._table)
+        finally:
+            self._seats.release()
 
 
 def _converse(connection: socket.socket, table: CommandTable) -> None:
     output: list[str] = []
-    reader, session = KeyReader(), Session(table, output.append, script=connection.recv(1) == SCRIPT)
+    caller = connection.recv(1)
+    reader, session = (
+        KeyReader(),
+        Session(table, output.append, script=caller in (SCRIPT, JSON), as_json=caller == JSON),
+    )
     session.open()
     poller, more_input = select.poll(), True
     poller.register(connection, select.POLLIN)

@@ -80,3 +80,4 @@ class ReportingSettings:
     serial: SerialSettings | None = None
     outbox: OutboxSettings = OutboxSettings()
     console_port: str | None = None
+    provisional: bool = False  # it is only what could be read of a wrong config, so nothing may be deleted by it

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from appliance.held_files import Held, holding, reads_the_same
 from appliance.service.config import LineConfig
 from appliance.service.dialogs.dialog import Dialog, compile_dialog
 from appliance.speech.grammars.grammar import read_grammar
@@ -18,11 +18,7 @@ T = TypeVar("T")
 
 class _Entry(NamedTuple):
     compiled: Any
-    stamps: dict[Path, object]
-
-
-def _stamps(files: Iterable[Path]) -> dict[Path, object]:
-    return {path: os.path.exists(path) and ((stat := path.stat()).st_ctime_ns, stat.st_size) for path in files}
+    made_from: Held
 
 
 class CompiledGrammars:
@@ -32,23 +28,23 @@ class CompiledGrammars:
         self._entries: dict[Hashable, _Entry] = {}
 
     def plan(self, line: LineConfig) -> GrammarPlan | None:
-        def make() -> tuple[GrammarPlan, frozenset[Path]]:
+        def make() -> GrammarPlan:
             grammar = read_grammar(self._model, line.grammars, self._folder)
-            plan = compile_grammar(self._model, grammar, live=True, rejection=line.rejection, threshold=line.threshold)
-            return plan, grammar.files
+            return compile_grammar(self._model, grammar, live=True, rejection=line.rejection, threshold=line.threshold)
 
         return self._once((line.grammars, line.rejection, line.threshold), make) if line.grammars else None
 
     def dialog(self, line: LineConfig) -> Dialog | None:
         path = line.dialog
-        return self._once(path, lambda: (dialog := compile_dialog(self._model, path), dialog.files)) if path else None
+        return self._once(path, lambda: compile_dialog(self._model, path)) if path else None
 
-    def _once(self, key: Hashable, make: Callable[[], tuple[T, frozenset[Path]]]) -> T:
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._entries:
             entry = self._earlier.get(key)
-            if not entry or entry.stamps != _stamps(entry.stamps):
-                made, files = make()
-                entry = _Entry(made, _stamps(files))
+            if not (entry and reads_the_same(entry.made_from)):
+                made_from: Held = {}
+                with holding(made_from):
+                    entry = _Entry(make(), made_from)
             self._entries[key] = entry
         compiled: T = self._entries[key].compiled
         return compiled

@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import logging
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 from typing import Literal
 
-from appliance.errors import UserError
 from appliance.reporting.events import BOX, printable
 from appliance.reporting.reporter import Reporter
 from appliance.service import journal
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    """Other threads, such as the console's, may use `running`, `reporter`, `state_dir`, `lines()` and `reload()`."""
+    """It follows `running`. Other threads may use `reporter`, `state_dir` and `lines()`."""
 
     def __init__(self, running: RunningConfig, stdout: Literal["json", "text"]) -> None:
         config = running.config
@@ -52,41 +52,43 @@ class Daemon:
     def lines(self) -> list[LineStatus]:
         return [line.status() for line in self._workers.lines.values()]
 
-    def reload(self) -> None:
-        """Not for the event loop's thread. UserError leaves the running config in force."""
-        self.running.reload()
-        self.reporter.faults.end(BOX, "config")
-        self.reporter.reconnect(self.running.config.reporting)  # a certificate may have been renewed
-        log.info("reloaded %s", self.running.config.path)
+    def run(self, reload: Callable[[], None], *, stay: bool) -> bool:
+        """Until SIGTERM, or until all its lines are recordings that have ended. False if none could be read.
 
-    def run(self) -> bool:
-        """Until SIGTERM, or until all its lines are recordings that have ended. False if none could be read."""
+        SIGHUP calls `reload`, on another thread.
+        """
+        self._loop.add_signal_handler(signal.SIGHUP, self._start_reload, reload)
         try:
-            return self._loop.run_until_complete(self._serve())
+            return self._loop.run_until_complete(self._serve(stay))
         finally:
             self._clips.close()
             self.reporter.close()
             self._loop.close()
 
-    async def _serve(self) -> bool:
+    async def _serve(self, stay: bool) -> bool:
         for stop_signal in (signal.SIGTERM, signal.SIGINT):
             self._loop.add_signal_handler(stop_signal, self._stopping.set)
-        self._loop.add_signal_handler(signal.SIGHUP, self._start_reload)
         self._workers.serve(self._applied)
         tick_seconds = min(TICK_SECONDS, (journal.watchdog_seconds() or 1) / 3)
         started = monotonic()
-        while not self._stopping.is_set() and not self._all_ended():
+        while not self._stopping.is_set() and (stay or not self._is_done()):
             seconds = tick_seconds if self._ready else tick_seconds / 10
             self._tick(seconds, started)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), seconds)
-        failed = self._all_ended() and all(line.faults and not line.frames for line in self.lines())
+        failed = not self._stopping.is_set() and self._all_unreadable()
         await self._stop()
         return not failed
 
-    def _all_ended(self) -> bool:
+    def _is_done(self) -> bool:
+        """A console is not lost to a recording that was named there, nor to one that is named wrongly."""
         lines = self._workers.lines.values()
-        return bool(lines) and all(line.ended for line in lines)
+        if not lines or self.running.sources_edited or not all(line.ended for line in lines):
+            return False
+        return not (self._applied.config.console.port and self._all_unreadable())
+
+    def _all_unreadable(self) -> bool:
+        return all(line.faults and not line.frames for line in self.lines())
 
     def _tick(self, seconds: float, started: float) -> None:
         now, workers = monotonic(), self._workers
@@ -99,7 +101,7 @@ class Daemon:
             self._status_at = now
             for line in workers.lines.values():
                 line.report_status()
-        if now - self._expired_at > EXPIRY_SECONDS:
+        if now - self._expired_at > EXPIRY_SECONDS and not self.running.mistake:  # keep_days may be the mistake
             self._expired_at = now
             self._clips.expire()
         self._tell_systemd(now)
@@ -112,7 +114,7 @@ class Daemon:
         lines = len(self._workers.lines)
         if lines:
             log.info("listening on %d line%s", lines, "s" * (lines > 1))
-        else:
+        elif not self.running.mistake:
             log.info("no lines yet; add one with `tipring console`")
         journal.notify("READY=1")
 
@@ -131,17 +133,10 @@ class Daemon:
             self._status_line = status_line
             journal.notify(f"STATUS={printable(status_line)}")
 
-    def _start_reload(self) -> None:
-        task = self._loop.create_task(self._reload())
+    def _start_reload(self, reload: Callable[[], None]) -> None:
+        task = self._loop.create_task(asyncio.to_thread(reload))
         self._reloads.add(task)
         task.add_done_callback(self._reloads.discard)
-
-    async def _reload(self) -> None:
-        try:
-            await asyncio.to_thread(self.reload)
-        except UserError as error:
-            self.reporter.faults.end(BOX, "config")  # so that each failed try is told
-            self.reporter.faults.begin(BOX, "config", f"{journal.loggable(error)}; the running config stays in force")
 
     def _apply_from_thread(self, compiled: Compiled) -> None:
         if not self._stopping.is_set():

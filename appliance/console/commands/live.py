@@ -1,13 +1,30 @@
-"""What the commands that run until a key is pressed have in common."""
+"""What the commands that take time have in common."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import TypeVar
 
 from appliance.console.command import Pause
+from appliance.control.lines import list_lines
+from appliance.control.operation import Control
 from appliance.errors import UserError
-from appliance.service.config import Config
+
+R = TypeVar("R")
+
+
+def result_of(steps: Generator[None, None, R]) -> Generator[Pause, str, R]:
+    """Waits for a lasting operation."""
+    with closing(steps):
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                result: R = end.value
+                return result
+            yield Pause()
 
 
 def for_a_while(seconds: float | None) -> Iterator[Pause]:
@@ -23,8 +40,8 @@ def parse_seconds(text: str | None) -> int | None:
     return None if text is None else int(text)
 
 
-def line_and_seconds(config: Config, name: str = "*", seconds: str | None = None) -> tuple[str, int | None]:
+def line_and_seconds(control: Control, name: str = "*", seconds: str | None = None) -> tuple[str, int | None]:
     """A number by itself is the seconds, unless a line has that name."""
-    if seconds is None and name.isdecimal() and all(line.name != name for line in config.lines):
+    if seconds is None and name.isdecimal() and name not in list_lines(control).lines:
         name, seconds = "*", name
     return name, parse_seconds(seconds)

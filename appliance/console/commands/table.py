@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from appliance.console.command import Choices, CommandTable
 from appliance.console.commands import box, certificates, health, lines, phrases, settings
-from appliance.console.config_keys import all_keys
-from appliance.service.daemon import Daemon
+from appliance.control.certificates import KINDS
+from appliance.control.lines import list_devices, list_lines
+from appliance.control.operation import Control
+from appliance.control.phrases import list_phrases
+from appliance.control.settings import get_settings
+from appliance.errors import UserError
 
 GROUPS = [health.GROUP, lines.GROUP, phrases.GROUP, settings.GROUP, certificates.GROUP, box.GROUP]
 
 
-def command_table(daemon: Daemon) -> CommandTable:
+def command_table(control: Control) -> CommandTable:
     choices: Choices = {
-        "LINE": _line_names,
-        "KEY": lambda daemon: map(_quoted, all_keys(daemon.running.config)),
-        "SOURCE": lambda *_: (device.source for device in lines.find_devices()),
+        "LINE": lambda control, *_: map(_quoted, list_lines(control).lines),
+        "KEY": lambda control, *_: (_quoted(setting.key) for setting in get_settings(control).settings),
+        "SOURCE": lambda control, *_: (device.source for device in list_devices(control).devices),
         "TEXT": _phrases,
         "LINK": lambda _: ("wired", "wifi"),
-        "KIND": lambda _: certificates.KEYS,
+        "KIND": lambda _: KINDS,
     }
-    return CommandTable(daemon, GROUPS, choices)
+    return CommandTable(control, GROUPS, choices)
 
 
-def _line_names(daemon: Daemon) -> Iterator[str]:
-    return (_quoted(line.name) for line in daemon.running.config.lines)
-
-
-def _phrases(daemon: Daemon, name: str) -> Iterator[str]:
-    return (phrase for line in daemon.running.config.lines if name in ("*", line.name) for phrase in line.own_phrases)
+def _phrases(control: Control, name: str) -> Iterator[str]:
+    with suppress(UserError):
+        yield from (phrase for line in list_phrases(control, name).lines for phrase in line.phrases)
 
 
 def _quoted(text: str) -> str:

@@ -16,6 +16,7 @@ import tomlkit
 
 ONE_LINE_COLUMNS = 100
 HEADER = re.compile(r"^[ \t]*\[.*\][ \t]*(#.*)?$", re.MULTILINE)
+_REPEATED_HEADER = re.compile(r"[ \t]*\[\[")
 
 
 class _Section:
@@ -23,6 +24,7 @@ class _Section:
 
     def __init__(self, above: str, text: str, names: tuple[str, ...]) -> None:
         self.above, self.text, self.names = above, text, names
+        self.repeated = bool(_REPEATED_HEADER.match(text))
         self._parsed: tomlkit.TOMLDocument | None = None
 
     def table(self) -> Any:
@@ -31,7 +33,7 @@ class _Section:
         table: Any = self._parsed
         for name in self.names:
             table = table[name]
-        return table[0] if self.names == ("line",) else table
+        return table[0] if self.repeated else table
 
     def as_string(self) -> str:
         return self.above + (self.text if self._parsed is None else self._parsed.as_string())
@@ -57,30 +59,35 @@ class Document:
                     return table
         return self._insert(len(self._sections), f"[{tomlkit.key(names).as_string()}]", names)
 
-    def remove_table(self, name: str) -> None:
-        self._sections[0].table().pop(name, None)
-        for section in self._sections:
-            if section.names == (name,):
+    def remove_table(self, *names: str) -> None:
+        for section in self._sections.copy():
+            if section.names[: len(names)] == names:
                 self._empty(section)
+            elif names[: len(section.names)] == section.names:  # it may be written inline, or with dotted keys
+                table = section.table()
+                for name in names[len(section.names) : -1]:
+                    table = table.get(name, {})
+                table.pop(names[-1], None)
 
-    def line(self, index: int) -> Any:
-        return sections[index].table() if (sections := self._lines()) else self.table()["line"][index]
+    def item(self, name: str, index: int) -> Any:
+        """One of the tables that are written [[name]]."""
+        return sections[index].table() if (sections := self._items(name)) else self.table()[name][index]
 
-    def add_line(self, values: dict[str, object]) -> None:
-        if not self._lines() and "line" in self.table():
-            self.table()["line"].append(values)
+    def add_item(self, name: str, values: dict[str, object]) -> None:
+        if not self._items(name) and isinstance(self.table().get(name), list):
+            self.table()[name].append(values)
             return
-        after = self._sections.index((self._lines() or self._sections)[-1])
-        self._insert(after + 1, "[[line]]", ("line",)).update(values)
+        after = self._sections.index((self._items(name) or self._sections)[-1])
+        self._insert(after + 1, f"[[{name}]]", (name,)).update(values)
 
-    def remove_line(self, index: int) -> None:
-        if sections := self._lines():
+    def remove_item(self, name: str, index: int) -> None:
+        if sections := self._items(name):
             self._empty(sections[index])
         else:
-            del self.table()["line"][index]
+            del self.table()[name][index]
 
-    def _lines(self) -> list[_Section]:
-        return [section for section in self._sections if section.names == ("line",)]
+    def _items(self, name: str) -> list[_Section]:
+        return [section for section in self._sections if section.repeated and section.names == (name,)]
 
     def _insert(self, index: int, header: str, names: tuple[str, ...]) -> Any:
         self._sections.insert(index, section := _Section("\n" if self.as_string() else "", f"{header}\n", names))
@@ -109,8 +116,8 @@ def _split(text: str) -> Iterator[_Section]:
             next_names = _names(header[0])
         except ValueError:
             continue
-        inside_this_line = names == ("line",) and next_names[0] == "line" and len(next_names) > 1
-        if inside_this_line:
+        inside_this_item = names == next_names[:1] and len(next_names) > 1 and _REPEATED_HEADER.match(text, start)
+        if inside_this_item:
             continue
         lines = text[start : header.start()].splitlines(True)
         end = len(lines)

@@ -29,6 +29,8 @@ SECTIONS: dict[str, type] = {
     "console": ConsoleSettings,
     "clips": ClipSettings,
 }
+# The tables that are written [[NAME]], as often as needed.
+REPEATED = {"line"}
 # Every key, by its table; "" is the top of the file.
 KEYS: dict[str, Mapping[str, Setting]] = {
     "": settings_of(BoxSettings),
@@ -59,8 +61,11 @@ def load_config(path: Path) -> Config:
 
 def parse_config(text: str, path: Path) -> Config:
     """The config that this text would be, if it were the file at `path`."""
-    path = Path(os.path.abspath(path))
-    top, folder = parse_toml(text), path.parent
+    return read_config(parse_toml(text), text, Path(os.path.abspath(path)))
+
+
+def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
+    folder = path.parent
     box = _read_box(top, folder)
     tables: dict[str, Any] = {
         name: read_table(table, top[name], folder, f"{name}.") for name, table in SECTIONS.items() if name in top

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.password import HASH
 from appliance.reporting.settings import BAUDS, DEFAULT_BAUD
 from appliance.service.config.tables import MAX_NAME_CHARACTERS
 from appliance.service.paths import default_state_dir
@@ -50,7 +51,7 @@ class ConsoleSettings:
     idle_seconds: float = setting("An idle console closes after this time.", 300, range=(1, DAY_SECONDS))
 
     def __post_init__(self) -> None:
-        if self.password_hash and self.password_hash.count("$") != 2:  # a plain password here would lock everyone out
+        if self.password_hash and not HASH.fullmatch(self.password_hash):  # it would lock everyone out
             raise UserError("console.password_hash must be a hash; the console's `password` command makes one")
 
 

@@ -27,7 +27,6 @@ class Dialog:
     script: Script
     plans: Mapping[str, GrammarPlan]  # by state; none for one that takes only keys
     prompts: Prompts
-    files: frozenset[Path]  # all that it was made from
 
     @property
     def takes_keys(self) -> bool:
@@ -59,8 +58,7 @@ def compile_dialog(model: Model, path: Path) -> Dialog:
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
     plans = {name: _plan(model, script.states[name], grammar) for name, grammar in grammars.items()}
-    files = {path, *(path.parent / name for name in recordings)}.union(*(each.files for each in grammars.values()))
-    return Dialog(script, plans, prompts, frozenset(files))
+    return Dialog(script, plans, prompts)
 
 
 def _grammar(model: Model, question: Question, folder: Path) -> Grammar | None:

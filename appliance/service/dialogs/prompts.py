@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from appliance.errors import UserError
+from appliance.held_files import held
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import read_mono
@@ -51,6 +52,11 @@ def parts_of(prompt: str) -> Iterator[str | Placeholder]:
 
 
 def read_recording(path: Path) -> Samples:
+    return np.frombuffer(_read_samples(path), np.int16)
+
+
+@held
+def _read_samples(path: Path) -> bytes:
     try:
         samples = read_mono(path, MAX_RECORDING_SECONDS + 1)
     except SourceError as error:
@@ -59,7 +65,7 @@ def read_recording(path: Path) -> Samples:
         raise UserError(f"{path}: is longer than the limit of {MAX_RECORDING_SECONDS} s for a prompt")
     if not len(samples):
         raise UserError(f"{path}: holds no sound")
-    return samples
+    return samples.tobytes()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.errors import UserError
@@ -27,14 +27,13 @@ class Grammar:
 
     graph: WordGraph
     marks: tuple[Mark, ...]
-    files: frozenset[Path] = frozenset()  # all that it was read from
 
 
 def read_grammar(model: Model, names: Sequence[str], folder: Path = Path(), rules: Sequence[Rule] = ()) -> Grammar:
     """Joins the named grammars (FILE, FILE#RULE or builtin:NAME, from the folder) and any ready-made rules."""
     library = Library(model.language_code)
     joined = [*(library.open(name, folder) for name in names), *rules]
-    return replace(_pronounced(model, unfold(library, joined), joined[0].place), files=library.files)
+    return _pronounced(model, unfold(library, joined), joined[0].place)
 
 
 def phrase_rule(values: Mapping[str, str], place: Place, *, among_other_words: bool = False) -> Rule:

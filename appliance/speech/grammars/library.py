@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from appliance.errors import UserError
+from appliance.held_files import held
 from appliance.speech.grammars import built_in
 from appliance.speech.grammars.abnf import parse_abnf
 from appliance.speech.grammars.rules import Document, Place, Reference, Rule
@@ -33,17 +34,13 @@ class Library:
             return built_in.built_in_rule(name, Place(name))
         if _REMOTE.match(name):
             raise UserError(f"{name}: a grammar must be a local file; nothing is ever fetched")
-        file, rule = name.rsplit("#", 1) if "#" in name and not (folder / name).exists() else (name, "")
+        file, rule = name.rsplit("#", 1) if "#" in name and not _is_file(folder / name) else (name, "")
         document = self._document(folder / file)
         found = _entry(document, rule, Place(str(document.path)))
         while self._unchecked:
             for reference in self._unchecked.pop().references:
                 self._found[reference] = self._resolve(reference)
         return found
-
-    @property
-    def files(self) -> frozenset[Path]:
-        return frozenset(document.path for document in self._documents.values())
 
     def rule(self, reference: Reference) -> Rule:
         return self._found[reference]
@@ -58,12 +55,12 @@ class Library:
         if not file:
             return _named(home, rule, place)
         path = home.path.parent / unquote(re.sub("^file:(//)?", "", file))
-        if not path.is_file():
+        if not _is_file(path):
             raise place.error(f"{file}: no such file")
         return _entry(self._document(path), rule, place)
 
     def _document(self, path: Path) -> Document:
-        if (key := path.resolve()) not in self._documents:
+        if (key := _real_path(path)) not in self._documents:
             text = read_text(path, _declared_encoding(path))
             self._characters += len(text)
             if len(self._documents) == MAX_FILES or self._characters > MAX_BYTES:
@@ -77,6 +74,10 @@ class Library:
         return self._documents[key]
 
 
+_is_file, _real_path = held(Path.is_file), held(Path.resolve)
+
+
+@held
 def _declared_encoding(path: Path) -> str:
     """Both forms name their encoding in their first line. A byte-order mark hides that, and means UTF-8."""
     if not path.is_file():

@@ -2,7 +2,7 @@ import os
 
 import tomlkit
 
-from appliance.console.checkup.service_user import check_access
+from appliance.control.checkup.service_user import check_access
 from appliance.service.config import parse_config
 from tests.rig.boards import speech, unused_port
 from tests.rig.command import tipring

@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
-from appliance.console.password import check_password, hash_password
 from appliance.console.port_console import PortConsole, PortPolicy
+from appliance.password import check_password, hash_password
 
 
 class Port:

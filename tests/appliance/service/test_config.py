@@ -140,7 +140,7 @@ def running(tmp_path):
 
 def test_saving_keeps_comments_links_and_permissions(running, tmp_path):
     with running.editing() as document:
-        document.line(0)["threshold"] = 0.7
+        document.item("line", 0)["threshold"] = 0.7
     assert running.unsaved
     running.save()
     assert not running.unsaved
@@ -160,7 +160,7 @@ def test_a_saved_password_is_closed_to_other_users(running):
 def test_a_wrong_edit_changes_nothing(running):
     before = running.compiled
     with pytest.raises(UserError, match="cannot be pronounced"), running.editing() as document:
-        document.line(0)["phrases"] = ["电话"]
+        document.item("line", 0)["phrases"] = ["电话"]
     assert running.compiled is before
 
 

@@ -32,10 +32,10 @@ port = "x"
 
 def test_each_comment_stays_with_what_it_was_written_for():
     document = Document(TEXT)
-    document.line(0)["threshold"] = 0.7
+    document.item("line", 0)["threshold"] = 0.7
     document.table("mqtt")["url"] = "mqtt://new"
-    append_to_list(document.line(0), "phrases", "help")
-    document.add_line({"name": "c"})
+    append_to_list(document.item("line", 0), "phrases", "help")
+    document.add_item("line", {"name": "c"})
     text = document.as_string()
     assert '"operator",  # the usual\n    "help",\n]\nthreshold = 0.7\n\n# The fax.\n[[line]]' in text
     assert 'name = "b"\n\n[[line]]\nname = "c"\n\n# The broker.\n[mqtt]\nurl = "mqtt://new"  # for now\n' in text
@@ -48,14 +48,14 @@ def test_edits_mean_what_they_say_and_keep_the_comments_above_tables(seed):
         document, lines = Document(text), expected.get("line", [])
         match chance.randrange(6):
             case 0:
-                document.add_line({"name": f"n{step}"})
+                document.add_item("line", {"name": f"n{step}"})
                 expected["line"] = [*lines, {"name": f"n{step}"}]
             case 1 if lines:
-                document.remove_line(index := chance.randrange(len(lines)))
+                document.remove_item("line", index := chance.randrange(len(lines)))
                 del lines[index]
                 expected = {key: value for key, value in expected.items() if value != []}
             case 2 if lines:
-                append_to_list(document.line(-1), "phrases", phrase := 'say "x"\\ ' * 6)
+                append_to_list(document.item("line", -1), "phrases", phrase := 'say "x"\\ ' * 6)
                 lines[-1].setdefault("phrases", []).append(phrase)
             case 3 if "mqtt" in expected:
                 document.remove_table("mqtt")
@@ -86,8 +86,8 @@ def test_edits_mean_what_they_say_and_keep_the_comments_above_tables(seed):
 )
 def test_other_ways_to_write_the_file(text):
     document = Document(text)
-    document.add_line({"name": "z"})
-    document.line(-1)["threshold"] = 1
+    document.add_item("line", {"name": "z"})
+    document.item("line", -1)["threshold"] = 1
     document.table("mqtt")["username"] = "u"
     written = tomllib.loads(document.as_string())
     assert (written["line"][-1], written["mqtt"]["username"]) == ({"name": "z", "threshold": 1}, "u")
@@ -96,5 +96,5 @@ def test_other_ways_to_write_the_file(text):
 def test_lines_apart_from_each_other_keep_their_order():
     text = '[[line]]\nname = "a"\n\n# The broker.\n[mqtt]\nurl = "x"\n\n# The fax.\n[[line]]\nname = "b"\n'
     document = Document(text)
-    document.line(1)["threshold"] = 1
+    document.item("line", 1)["threshold"] = 1
     assert document.as_string() == text + "threshold = 1\n"

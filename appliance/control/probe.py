@@ -9,7 +9,6 @@ from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.sources import open_board
 
 # In dB of full scale, for the loudest 40 ms of the last half second.
-METER_FLOOR = -70
 SILENT_BELOW = -55
 QUIET_BELOW = -35
 LOUD_ABOVE = -6
@@ -43,11 +42,6 @@ class Probe:
 
 def decibels(level: float | None) -> str:
     return "no audio" if level is None else f"{level:.0f} dB"
-
-
-def meter(level: float | None, width: int) -> str:
-    share = 0 if level is None else min(1, max(0, 1 - level / METER_FLOOR))
-    return f"[{'#' * round(share * width):{width}}]"
 
 
 def verdict(peak: float | None) -> str:

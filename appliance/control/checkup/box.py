@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from appliance.console.checkup.finding import Finding
-from appliance.console.levels import decibels, verdict
+from appliance.control.checkup.finding import Finding
+from appliance.control.probe import decibels, verdict
 from appliance.reporting.clock import EARLIEST_BELIEVABLE, time_source
 from appliance.service.config import Config
 from appliance.service.listening import Compiled

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from appliance.console.checkup.box import LISTEN_SECONDS, check_box, check_config, level_finding
-from appliance.console.checkup.finding import Finding
-from appliance.console.checkup.service_user import check_service_user
-from appliance.console.levels import Probe
+from appliance.control.checkup.box import LISTEN_SECONDS, check_box, check_config, level_finding
+from appliance.control.checkup.finding import Finding
+from appliance.control.checkup.service_user import check_service_user
+from appliance.control.probe import Probe
 from appliance.reporting.output import OutputError
 from appliance.reporting.serial_link import open_port
 from appliance.reporting.settings import MqttSettings

@@ -5,32 +5,33 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from appliance.console.checkup.box import check_box, check_config, level_finding
-from appliance.console.checkup.finding import Finding
+from appliance.control.checkup.box import check_box, check_config, level_finding
+from appliance.control.checkup.finding import Finding
+from appliance.control.operation import Control
 from appliance.reporting.events import BOX
-from appliance.service.daemon import Daemon
 from appliance.service.workers.line import LineStatus
 
 LATE_SHARE = 0.01
 
 
-def examine_running(daemon: Daemon, peaks: dict[str, float]) -> Iterator[Finding]:
-    config, health = daemon.running.config, daemon.reporter.health()
-    yield from check_config(daemon.running.compiled)
-    if daemon.running.unsaved:
+def examine_running(control: Control, peaks: dict[str, float]) -> Iterator[Finding]:
+    config, health = control.running.config, control.reporter.health()
+    if not control.running.mistake:  # which is among the faults
+        yield from check_config(control.running.compiled)
+    if control.running.unsaved:
         yield Finding("note", "config", "there are unsaved changes; type save in the console")
     if not os.access(os.path.dirname(os.path.realpath(config.path)), os.W_OK):
         yield Finding("note", "permissions", f"save will fail; let the daemon's user write {config.path.parent}")
-    for line in daemon.lines():
+    for line in control.lines():
         yield from _check_line(line, peaks.get(line.name))
     for output in health.outputs:
         if not output.problem:
             state = "working" if output.connected else "still connecting; try again in a moment"
             yield Finding("ok" if output.connected else "note", output.target, state)
-    yield from (Finding("PROBLEM", fault.kind, fault.message) for fault in daemon.reporter.faults.active(BOX))
+    yield from (Finding("PROBLEM", fault.kind, fault.message) for fault in control.reporter.faults.active(BOX))
     if health.dropped:
         yield Finding("note", "outbox", f"{health.dropped} events have been dropped; raise outbox.max_events")
-    yield from check_box(config, daemon.state_dir)
+    yield from check_box(config, control.state_dir)
 
 
 def _check_line(line: LineStatus, peak: float | None) -> Iterator[Finding]:

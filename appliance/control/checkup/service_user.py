@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from appliance.console.checkup.finding import Finding
+from appliance.control.checkup.finding import Finding
 from appliance.service.config import Config
 from appliance.service.paths import DEFAULT_PATH
 from firmware_iface.behaviour import Address
