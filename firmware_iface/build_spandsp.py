@@ -1,12 +1,10 @@
-"""Builds the binding to the parts of spandsp that hear line signals."""
+"""Builds the binding to the parts of spandsp that hear keys and tones."""
 
 from cffi import FFI
 
 builder = FFI()
 builder.cdef("""
-    #define ADSI_STANDARD_CLASS ...
     typedef ... dtmf_rx_state_t;
-    typedef ... adsi_rx_state_t;
     typedef ... super_tone_rx_state_t;
     typedef ... super_tone_rx_descriptor_t;
     typedef void (*tone_report_func_t)(void *, int, int, int);
@@ -17,10 +15,6 @@ builder.cdef("""
     int dtmf_rx(dtmf_rx_state_t *, const int16_t *, int);
     int dtmf_rx_free(dtmf_rx_state_t *);
 
-    adsi_rx_state_t *adsi_rx_init(adsi_rx_state_t *, int standard, void (*)(void *, const uint8_t *, int), void *);
-    int adsi_rx(adsi_rx_state_t *, const int16_t *, int);
-    int adsi_rx_free(adsi_rx_state_t *);
-
     super_tone_rx_descriptor_t *super_tone_rx_make_descriptor(super_tone_rx_descriptor_t *);
     int super_tone_rx_add_tone(super_tone_rx_descriptor_t *);
     int super_tone_rx_add_element(super_tone_rx_descriptor_t *, int tone, int f1, int f2, int min_ms, int max_ms);
@@ -30,6 +24,5 @@ builder.cdef("""
     int super_tone_rx_free(super_tone_rx_state_t *);
 
     extern "Python" void on_change(void *, int, int, int);
-    extern "Python" void on_message(void *, const uint8_t *, int);
 """)
 builder.set_source("firmware_iface._spandsp", "#include <spandsp.h>", libraries=["spandsp"])

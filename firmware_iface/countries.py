@@ -1,4 +1,4 @@
-"""What differs between countries: call progress tones, and the code that a modem takes."""
+"""What differs between countries: call progress tones, caller ID, and the code that a modem takes."""
 
 from typing import NamedTuple
 
@@ -16,10 +16,13 @@ class Country(NamedTuple):
     ringback: Cadence
     busy: Cadence
     congestion: Cadence
+    sends_dialable_number: bool = False
+    """Parameter 3 of caller ID is the caller's number, as it would be dialled. Under ETSI it is the called party's."""
 
 
 def _one_frequency(code: str, hertz: int, *cadences: tuple[int, ...]) -> Country:
-    return Country(code, *(Cadence((hertz,), cadence) for cadence in cadences))
+    dial, ringback, busy, congestion = (Cadence((hertz,), cadence) for cadence in cadences)
+    return Country(code, dial, ringback, busy, congestion)
 
 
 COUNTRIES = {
@@ -29,6 +32,7 @@ COUNTRIES = {
         Cadence((440, 480), (2000, 4000)),
         Cadence((480, 620), (500, 500)),
         Cadence((480, 620), (250, 250)),
+        sends_dialable_number=True,
     ),
     "uk": Country(
         "B4",

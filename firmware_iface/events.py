@@ -93,6 +93,8 @@ class CallerId:
     name: str | None = None
     withheld: str | None = None
     """Why there is no number: "private" or "unavailable"."""
+    waiting: bool = False
+    """A second caller's, by call waiting: the call in progress keeps its own."""
 
 
 @dataclass(slots=True)

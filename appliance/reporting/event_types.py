@@ -89,6 +89,7 @@ class CallerIdEvent(EventBody, name="caller_id"):
     number: str | None
     name: str | None
     withheld: str | None
+    waiting: bool = False
 
 
 @dataclass(frozen=True)

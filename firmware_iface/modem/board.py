@@ -21,11 +21,6 @@ from firmware_iface.settings import LineSettings, SourceSettings
 
 _BAUD = 115200
 _READ_BYTES = 4096
-_CALLS_WITHOUT_ID = 5
-_NO_CALLER_ID = (
-    f"{_CALLS_WITHOUT_ID} calls in a row came without caller ID; if the line has it, check country and modem_init, "
-    "or unplug the modem and plug it in again"
-)
 _ADVICE = {
     errno.EACCES: "permission denied; the user must be in the group dialout",
     errno.ENOENT: "no such port; `tipring doctor` lists the modems that are plugged in",
@@ -108,10 +103,7 @@ class ModemBoard(DeviceBoard[serial.Serial]):
         if session.ready:
             self._working()
         self._pass_on_reports(session, self._arrival(now))
-        if session.calls_without_id >= _CALLS_WITHOUT_ID:
-            self._set_fault("caller_id", f"{self.source}: {_NO_CALLER_ID}")
-        else:
-            self._set_fault("caller_id", None)
+        self._set_fault("caller_id", session.caller_id_fault and f"{self.source}: {session.caller_id_fault}")
 
     def _pass_on_reports(self, session: ModemSession, ready: float) -> None:
         for _, event in session.reports:

@@ -13,7 +13,8 @@ Steps = Generator[None, None, T]
 _ANSWER_SECONDS = 4.0
 _MAX_LINE_BYTES = 512
 _MAX_ANSWER_LINES = 64
-_RESULTS = (b"OK", b"ERROR", b"CONNECT", b"VCON", b"NO CARRIER", b"NO DIALTONE", b"BUSY")
+_RESULT = re.compile(rb"OK|ERROR|CONNECT( .*)?|VCON|NO CARRIER|NO DIAL ?TONE|BUSY|LINE.IN.USE")
+_SUCCESSES = (b"OK", b"CONNECT", b"VCON")
 _LINE = re.compile(rb"[^\r\n]*[\r\n]")
 _EVENT = re.compile(DLE + b"(.)", re.DOTALL)
 
@@ -25,16 +26,18 @@ class Link:
         self.incoming = b""
         self.outgoing = b""
         self.answer: list[bytes] = []
+        self.line_in_use = False
+        """The last command was refused, as another phone is off hook."""
         self._on_line, self._on_event = on_line, on_event
 
     def listen(self) -> bytes | None:
         """Takes what has come up to the next result code, and returns that. Audio may follow it."""
         while match := _LINE.match(self.incoming):
-            if match[0].endswith(b"CONNECT\r") and len(self.incoming) == match.end():
+            if len(self.incoming) == match.end() and re.search(rb"CONNECT( .*)?\r", match[0]):
                 return None  # Its line feed is still to come, and is no sample.
             self.incoming = self.incoming[match.end() :]
             line = self._without_events(match[0]).strip()[-_MAX_LINE_BYTES:]
-            if line in _RESULTS:
+            if _RESULT.fullmatch(line):
                 self.incoming = self.incoming.removeprefix(b"\n")
                 return line
             if line:
@@ -54,17 +57,19 @@ class Link:
         self.send(command)
         if not (result := (yield from self.result())):
             raise SourceError(f"the modem does not answer {command}; if that lasts, unplug it and plug it in again")
-        return result in (b"OK", b"CONNECT", b"VCON")
+        self.line_in_use = result.startswith(b"LINE")
+        return result.startswith(_SUCCESSES)
 
     def require(self, command: str) -> Steps[None]:
         if not (yield from self.attempt(command)):
             raise SourceError(f"the modem refuses {command}")
 
-    def first_of(self, *commands: str) -> Steps[None]:
+    def first_of(self, *commands: str) -> Steps[bool]:
         """For a setting that makers spell differently, and that some modems lack."""
         for command in commands:
             if (yield from self.attempt(command)):
-                return
+                return True
+        return False
 
     def send(self, command: str) -> None:
         while self.listen():  # A stray result must not pass for this command's.

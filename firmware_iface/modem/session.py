@@ -1,21 +1,32 @@
 """A modem's whole life from one open to the next, without I/O: set it up, wait for calls, take them."""
 
+import re
+from collections.abc import Iterable
+
 from firmware_iface.audio import RATE
 from firmware_iface.codings import Coding
 from firmware_iface.countries import COUNTRIES
 from firmware_iface.errors import SourceError
-from firmware_iface.events import CallEnd, CallStart, Closed, Event, Opened, Report, Stream
+from firmware_iface.events import CallEnd, CallerId, CallStart, Closed, Event, Opened, Report, Stream
 from firmware_iface.modem import dle
 from firmware_iface.modem.codecs import choose_codec
 from firmware_iface.modem.link import Link, Steps
 from firmware_iface.modem.ringing import Ringing
-from firmware_iface.modem.voice_call import VoiceCall
+from firmware_iface.modem.voice_call import PHONE_LIFTED, VoiceCall
 from firmware_iface.settings import LineSettings
 
 LEAVE_ANY_STATE = dle.CANCEL + dle.END + dle.STOP_DUPLEX + dle.STOP_RECEIVING + b"\r"
 
 _HEALTH_CHECK_SECONDS = 60.0
 _PICK_UP_SECONDS = 0.3
+_CALLS_WITHOUT_ID = 5
+
+_NO_CALLER_ID = (
+    f"{_CALLS_WITHOUT_ID} calls in a row came without caller ID; if the line has it, check country and modem_init, "
+    "or unplug the modem and plug it in again"
+)
+_CALLER_ID_REFUSED = "the modem refuses AT+VCID=1 and AT#CID=1; put its own command for caller ID in modem_init"
+_UNKNOWN_SPELLING = 'the modem prints caller ID in an unknown form, {}; try modem_init = ["AT+VCID=2"] for its raw form'
 
 
 class ModemSession:
@@ -27,11 +38,12 @@ class ModemSession:
         self.reports: list[Report] = []
         self.ready = False
         self.answer_now = False
-        self.calls_without_id = 0
+        self.caller_id_fault: str | None = None
         self.stream: Stream | None = None
         self.call: VoiceCall | None = None
         self._extra_commands = extra_commands
         self._ringing = Ringing()
+        self._calls_without_id = 0
         self._steps = self._run()
 
     def step(self, now: float) -> None:
@@ -45,13 +57,13 @@ class ModemSession:
 
     def _run(self) -> Steps[None]:
         while True:
-            country = self.line.country
+            country = self._ringing.country = self.line.country
             codec, coding = yield from self._set_up()
             self.ready = True
             while country == self.line.country:
                 if (yield from self._wait_for_call()):
                     yield from self._take_call(codec, coding)
-                    yield from self._stand_by()
+                    yield from self._stand_by(each for each in self._extra_commands if "CID" in each.upper())
 
     def _set_up(self) -> Steps[tuple[int, Coding]]:
         """Everything is set at each open, as modems forget what they are told to store."""
@@ -71,16 +83,21 @@ class ModemSession:
             raise SourceError("this is not a voice modem: it refuses AT+FCLASS=8")
         yield from link.require("AT+VSM=?")
         codec = choose_codec(link.answer)
-        yield from self._stand_by()
-        for command in self._extra_commands:
-            yield from link.require(command)
+        # Conexant's modems notice another phone, or the far end's hang-up, only when told to.
+        yield from link.first_of("AT-STE=7", "AT-STE=3")
+        if not (yield from self._stand_by(self._extra_commands)) and not self._extra_commands:
+            self.caller_id_fault = _CALLER_ID_REFUSED
         return codec
 
-    def _stand_by(self) -> Steps[None]:
+    def _stand_by(self, extra_commands: Iterable[str]) -> Steps[bool]:
+        """Says whether the modem took a usual command for caller ID."""
         if not (yield from self.link.attempt("ATH")):
             yield from self.link.require("AT+VLS=0")
         yield from self.link.require("AT+FCLASS=0")
-        yield from self.link.first_of("AT+VCID=1", "AT#CID=1")
+        gives_id = yield from self.link.first_of("AT+VCID=1", "AT#CID=1", "AT+FCLASS=8;+VCID=1")
+        for command in extra_commands:
+            yield from self.link.require(command)
+        return gives_id
 
     def _wait_for_call(self) -> Steps[bool]:
         """True to answer; False now and then, after a check that the modem is alive."""
@@ -106,11 +123,16 @@ class ModemSession:
             self.reports.append((self.stream or Stream(self.line.name), event))
 
     def _forget_ringing(self) -> None:
-        if self._ringing.identified:
-            self.calls_without_id = 0
-        elif self._ringing.count > 1:
-            self.calls_without_id += 1
-        self._ringing.reset()
+        ringing = self._ringing
+        if ringing.caller not in (None, CallerId()):
+            self._calls_without_id, self.caller_id_fault = 0, None
+        elif line := ringing.unknown_spelling:
+            self.caller_id_fault = _UNKNOWN_SPELLING.format(ascii(re.sub(r"\d", "0", line[:60].decode("latin-1"))))
+        elif ringing.count > 1:
+            self._calls_without_id += 1
+            if self._calls_without_id >= _CALLS_WITHOUT_ID:
+                self.caller_id_fault = self.caller_id_fault or _NO_CALLER_ID
+        ringing.reset()
 
     def _take_call(self, codec: int, coding: Coding) -> Steps[None]:
         link = self.link
@@ -122,8 +144,12 @@ class ModemSession:
         if self.line.gain is not None:
             yield from link.attempt(f"AT+VGR={max(1, self.line.gain * 255 // 100)}")  # 0 would be automatic gain
         yield from self._pick_up()
+        self._ringing.close_fields()
         self._report_ringing()
         self._forget_ringing()
+        if link.line_in_use:
+            self.end_call(CallEnd(PHONE_LIFTED))
+            return
         self.end_call(CallEnd("answered"))
         self._start_call(CallStart("answered"))
         self.call = call = VoiceCall(link, coding, self._report_in_call)
@@ -138,7 +164,7 @@ class ModemSession:
             rings = self._ringing.count
             taken = yield from self.link.attempt("AT+VLS=1")
             yield from self.link.result(_PICK_UP_SECONDS)
-            if taken and rings == self._ringing.count:
+            if self.link.line_in_use or (taken and rings == self._ringing.count):
                 return
         if not taken:
             raise SourceError("the modem refuses to go off hook")

@@ -12,6 +12,8 @@ from firmware_iface.modem import dle
 from firmware_iface.modem.link import Link, Steps
 from firmware_iface.prompt import PacedPrompt
 
+PHONE_LIFTED = "another phone was lifted"
+
 _LONGEST_CALL_SECONDS = 3600.0
 _STALL_SECONDS = 3.0
 _SETTLING_SECONDS = 2.0
@@ -22,7 +24,7 @@ _STOP_SECONDS = 1.0
 _ENDINGS = {
     **dict.fromkeys("bK", "busy tone"),
     **dict.fromkeys("di", "dial tone"),
-    **dict.fromkeys("HP", "another phone was lifted"),
+    **dict.fromkeys("HPp", PHONE_LIFTED),  # V.253 has "p" for putting it down, but some report it on lifting.
     "s": "silence",
     "l": "loop break",
     "L": "polarity reversal",
@@ -78,7 +80,7 @@ class VoiceCall:
             if not (self._key_is_framed and code == self._key and now - self._key_at < _KEY_REPEAT_SECONDS):
                 self._report(Key(code))
             self._key, self._key_at = code, now
-        elif code in _ENDINGS and (code not in "lL" or now - self._start > _SETTLING_SECONDS):
+        elif code in _ENDINGS and (code not in "lLp" or now - self._start > _SETTLING_SECONDS):
             # Exchanges also reverse or break the line at the moment of answering.
             self.end = self.end or CallEnd(_ENDINGS[code], inferred=code in "bKdis")
 

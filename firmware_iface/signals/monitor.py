@@ -2,28 +2,25 @@
 
 from itertools import cycle
 
-import numpy as np
-
 from firmware_iface import caller_id
 from firmware_iface.audio import FRAME_BYTES, RATE
 from firmware_iface.behaviour import Address, Calls
-from firmware_iface.events import CallEnd, CallStart, Event, Key, Stream
+from firmware_iface.events import CallerId, CallStart, Event, Key, Stream, Tone
 from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.analogue import AnalogueWatch
-from firmware_iface.signals.call_guesser import CallGuesser
+from firmware_iface.signals.call_guesser import CallGuesser, EndGuesser
 from firmware_iface.signals.echo import EchoSuppressor
+from firmware_iface.signals.fsk import FskReader, Message
 from firmware_iface.signals.keys import KeyDetector
 from firmware_iface.signals.meter import BLOCK_SAMPLES, Meter
-from firmware_iface.signals.spandsp import caller_id_receiver
+from firmware_iface.signals.ring import RingDetector
 from firmware_iface.signals.tones import ToneDetector
 
 BLOCK_BYTES = 2 * BLOCK_SAMPLES
 
 _TAP_SILENCE_SECONDS, _MODEM_SILENCE_SECONDS = 15.0, 30.0
 _SAME_PRESS_SAMPLES = RATE // 2
-# spandsp's FSK receiver is deaf below about -34 dB of full scale, where a long line's caller ID may well be.
-_FAINT_DB = (-54.0, -28.0)
-_FAINT_GAIN = 12
+_SURE_BURST_BLOCKS = 4
 
 _head_starts = cycle(range(0, BLOCK_BYTES - FRAME_BYTES + 1, FRAME_BYTES))
 
@@ -36,20 +33,22 @@ class Monitor:
         self.unread = bytes(next(_head_starts))
         """Audio is gathered here, as the detectors cost far less on a block than on each of its frames."""
         self.echo: EchoSuppressor | None = None
-        self.calls: CallGuesser | None = None
+        self.calls: EndGuesser | None = None
         self._analogue: AnalogueWatch | None = None
+        self._rings: RingDetector | None = None
         if source.behaviour.calls is Calls.INFERRED:
-            self.calls = CallGuesser(silence_seconds=_TAP_SILENCE_SECONDS, in_call=False)
+            self.calls = CallGuesser(_TAP_SILENCE_SECONDS)
         elif source.behaviour.calls is Calls.END_INFERRED:
-            self.calls = CallGuesser(silence_seconds=_MODEM_SILENCE_SECONDS, in_call=True)
+            self.calls = EndGuesser(_MODEM_SILENCE_SECONDS)
         if source.behaviour.analogue:
+            self._rings = RingDetector()
             # An idle G.711 channel is perfectly still.
             is_card = source.behaviour.address is Address.SOUND_CARD
             self._analogue = AnalogueWatch(can_die=is_card and source.format not in ("MU_LAW", "A_LAW"))
         self._meter = Meter()
         self._keys = KeyDetector()
         self._tones = ToneDetector(line.country)
-        self._caller_id = caller_id_receiver()
+        self._fsk = FskReader()
         self._position = -len(self.unread) // 2
         self._heard_key: tuple[Key, int] | None = None
         self._source_gives_keys = False
@@ -70,7 +69,7 @@ class Monitor:
     def finish(self) -> list[Event]:
         """Hears a key or a caller ID that ends with the stream."""
         block = self.unread.ljust(BLOCK_BYTES, b"\0")
-        return self._wanted([*self._keys.feed(block), *self._hear_caller_id(block)])
+        return self._wanted([*self._keys.feed(block), *self._caller_in(self._fsk.finish(block))])
 
     def admits(self, key: Key) -> bool:
         """For a key that the source itself reports. Its tone may be in the audio too, and must not count twice."""
@@ -83,24 +82,37 @@ class Monitor:
         self.stream.level = meter.measure(block)
         if self._tones.country != self.line.country:
             self._tones = ToneDetector(self.line.country)
-        events: list[Event] = [*self._keys.feed(block), *self._tones.feed(block), *self._hear_caller_id(block)]
-        if self._analogue:
-            events += self._analogue.feed(block, meter.decibels, meter.is_sound)
-        # A prompt keeps a call going, but the echo of its last words must not start the next.
-        if self.calls and (boundary := self.calls.feed(self.calls.in_call if self.echo else meter.is_sound, events)):
-            if isinstance(boundary, CallStart):
-                boundary.samples_ago = min(boundary.samples_ago, self._position)
-                self._tones.forget()
-            events.insert(len(events) if isinstance(boundary, CallEnd) else 0, boundary)
+        events: list[Event] = [*self._keys.feed(block), *self._tones.feed(block)]
+        if message := self._fsk.feed(block, meter):
+            events += self._caller_in(message)
+        if self._analogue and self._rings:
+            events += self._rings.feed(block, meter, clipped=self._analogue.suspects_clipping)
+            if events and any(isinstance(event, CallerId) for event in events):
+                self._rings.take_as_quiet()
+            self._analogue.feed(block, meter, excused=bool(message or self._rings.periodic_blocks))
+            if self.calls:
+                events = self._with_boundaries(self.calls, self._rings, events)
         return self._wanted(events) if events else events
 
-    def _hear_caller_id(self, block: bytes) -> list[Event]:
-        if _FAINT_DB[0] < self._meter.decibels < _FAINT_DB[1]:
-            block = (np.frombuffer(block, np.int16) * _FAINT_GAIN).tobytes()
-        self._caller_id.feed(block)
-        if not self._caller_id.heard:
+    def _with_boundaries(self, calls: EndGuesser, rings: RingDetector, signals: list[Event]) -> list[Event]:
+        # A prompt keeps a call going, but the echo of its last words must not start the next.
+        playing = self.echo is not None
+        is_not_talk = playing or rings.periodic_blocks > 0 or self._fsk.blocks >= _SURE_BURST_BLOCKS
+        events = calls.feed(self._meter, signals, held=playing or self._tones.is_sounding, is_not_talk=is_not_talk)
+        for event in events:
+            if isinstance(event, CallStart):
+                event.samples_ago = min(event.samples_ago, self._position)
+                if event.cause == "caller ID":
+                    rings.count_anew()
+                if not any(isinstance(signal, Tone) for signal in signals):
+                    self._tones.forget()
+        return events
+
+    def _caller_in(self, message: Message | None) -> list[CallerId]:
+        if not message or not (caller := caller_id.from_message(message.data, self.line.country)):
             return []
-        return [caller for message in self._caller_id.take() if (caller := caller_id.from_message(message))]
+        caller.waiting = not message.on_hook and self.calls is not None and self.calls.is_waiting_call()
+        return [caller]
 
     def _wanted(self, events: list[Event]) -> list[Event]:
         if self._source_gives_keys or not self.line.dtmf:

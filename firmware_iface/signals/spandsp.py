@@ -12,7 +12,7 @@ Pattern = tuple[tuple[int, int, int, int], ...]
 
 class Receiver:
     def __init__(self, start: Callable[[Any], Any], feed: Any, free: Any) -> None:
-        self.heard: list[Any] = []
+        self.heard: list[tuple[int, int]] = []
         self._handle = ffi.new_handle(self.heard)
         self._state = ffi.gc(start(self._handle), free)
         self._feed = feed
@@ -20,7 +20,7 @@ class Receiver:
     def feed(self, pcm: bytes) -> None:
         self._feed(self._state, ffi.from_buffer("int16_t[]", pcm), len(pcm) // 2)
 
-    def take(self) -> list[Any]:
+    def take(self) -> list[tuple[int, int]]:
         taken = self.heard.copy()
         self.heard.clear()
         return taken
@@ -36,15 +36,6 @@ def key_receiver() -> Receiver:
         return state
 
     return Receiver(start, lib.dtmf_rx, lib.dtmf_rx_free)
-
-
-def caller_id_receiver() -> Receiver:
-    """Hears messages whose checksum is right. Bell 202's tones are near enough to V.23's to serve for both."""
-    return Receiver(
-        lambda handle: lib.adsi_rx_init(ffi.NULL, lib.ADSI_STANDARD_CLASS, lib.on_message, handle),
-        lib.adsi_rx,
-        lib.adsi_rx_free,
-    )
 
 
 def tone_receiver(patterns: tuple[Pattern, ...]) -> Receiver:
@@ -69,8 +60,3 @@ def _descriptor(patterns: tuple[Pattern, ...]) -> Any:
 @ffi.def_extern()  # type: ignore[untyped-decorator]
 def on_change(handle: Any, code: int, _level: int, samples: int) -> None:
     ffi.from_handle(handle).append((code, samples))
-
-
-@ffi.def_extern()  # type: ignore[untyped-decorator]
-def on_message(handle: Any, message: Any, length: int) -> None:
-    ffi.from_handle(handle).append(bytes(ffi.buffer(message, length)))

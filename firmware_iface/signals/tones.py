@@ -56,6 +56,11 @@ class ToneDetector:
                 self._reported = None
         return []
 
+    @property
+    def is_sounding(self) -> bool:
+        """A reported tone is going on, in its cadence."""
+        return self._reported is not None and self._sounding == self._reported
+
     def forget(self) -> None:
         """The next call's tones are news, even the one on which the last call ended."""
         self._reported = self._sounding = None

@@ -10,6 +10,8 @@ The quirks are what users of real modems have reported:
     "half_duplex"       refuses AT+VTR
     "left_streaming"    is in the middle of a call when the port is opened
     "needs_patch"       gives no caller ID until it gets AT!4886=00
+    "no_caller_id"      refuses every command for it
+    "line_in_use"       refuses to go off hook, as somebody has just lifted a phone
 Setting `wedged` makes it fall silent altogether.
 """
 
@@ -45,6 +47,7 @@ class ModemSimulator:
         self.commands = []
         self.wedged = False
         self.ready, self.off_hook, self.on_hook = threading.Event(), threading.Event(), threading.Event()
+        self._maker = maker
         self._codecs, self._quirks, self._echo, self._speed = _CODECS[maker], set(quirks), echo, speed
         self._lock = threading.RLock()
         self._said = self._echoing = np.zeros(0)
@@ -114,7 +117,15 @@ class ModemSimulator:
     def hang_up(self):
         self.send(b"\x10b")
 
+    def lift_another_phone(self):
+        """A Conexant says so only if bit 1 of -STE is set."""
+        if self._maker != "conexant":
+            self.send(b"\x10H")
+        elif self._extensions & 2:
+            self.send(b"\x10P")
+
     def _reset(self):
+        self._extensions = 0
         self._echoes_commands, self._gives_id, self._voice, self._stream = True, False, False, None
         self.ready.clear()
         self._set_hook(off=False)
@@ -189,9 +200,13 @@ class ModemSimulator:
         elif command in ("ATH", "AT+VLS=0"):
             self._set_hook(off=False)
         elif name == "AT+FCLASS":
+            if ";" in value:
+                return self._obey("AT" + value.partition(";")[2])
             self._voice = value == "8"
-        elif name == "AT+VCID":
+        elif name == "AT+VCID" and "no_caller_id" not in self._quirks:
             self._gives_id = value == "1"
+        elif name == "AT-STE" and self._maker == "conexant":
+            self._extensions = int(value)
         elif command == "AT!4886=00":
             self._quirks.discard("needs_patch")
         elif command in _ACCEPTED or name in _ACCEPTED:
@@ -207,6 +222,9 @@ class ModemSimulator:
             self._subtype = subtype
             return "OK"
         if command == "AT+VLS=1":
+            if "line_in_use" in self._quirks:
+                self._quirks.remove("line_in_use")
+                return "LINE IN USE"
             if "slow_to_pick_up" in self._quirks:
                 self._quirks.remove("slow_to_pick_up")
                 return "RING\r\n\r\nOK"

@@ -82,7 +82,8 @@ class Call:
             case Ring(count):
                 self.report(RingEvent(count))
             case CallerId():
-                self.conversation.caller = event
+                if not event.waiting:
+                    self.conversation.caller = event
                 self.report(CallerIdEvent(**asdict(event)))
         if self._dialog and isinstance(event, TimeIsUp):
             self._dialog.time_is_up()

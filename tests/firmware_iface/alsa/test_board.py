@@ -6,12 +6,25 @@ import numpy as np
 import pytest
 
 from firmware_iface.alsa.rate_check import RateCheck
-from firmware_iface.events import Gap, Opened, Played
+from firmware_iface.events import CallEnd, CallStart, Gap, Opened, Played
 from firmware_iface.settings import LineSettings
+from tests.rig import line_sounds as sounds
 from tests.rig.boards import SOUNDS, Bench, Fault, likeness, speech
 from tests.rig.sound_card import SoundCard, use_alsa_config
+from tests.rig.tap import identity
 
 WORDS = speech("vm-intro")[:12000]
+# What follows the talk, and what is done to the board meanwhile.
+ENDINGS = {
+    "silence": ([0], Bench.poll),
+    "busy tone": (sounds.cadence((480, 620), (500, 500), 5), Bench.poll),
+    "congestion tone": (sounds.cadence((480, 620), (250, 250), 8), Bench.poll),
+    "dial tone": (sounds.tone((350, 440), 3), Bench.poll),
+    "ring": (np.pad(sounds.ringing(2), 8000), Bench.poll),
+    "caller ID": (sounds.caller_id(identity("5550123")), Bench.poll),
+    "hung up": ([], lambda bench: bench.board.hang_up(bench.streams()[0])),
+    "line closed": ([], lambda bench: bench.board.remove_line("line")),
+}
 
 
 @pytest.fixture
@@ -167,3 +180,27 @@ def test_an_overrun_is_a_gap_of_the_time_that_was_lost(replay, monkeypatch):
             bench.poll()
     assert bench.events(Gap) == [Gap(71 * 80, "overrun")]
     assert bench.audio().tobytes() == b"ab" * 80 + b"cd" * 80
+
+
+def test_a_line_on_a_channel_that_the_card_lacks_stays_faulty_after_a_replug(tmp_path):
+    lines = LineSettings("heard", 0), LineSettings("deaf", 3)
+    with SoundCard(tmp_path, channels=2) as card, Bench(card.source, *lines, channels=2) as bench:
+        bench.until(lambda: bench.faults.get("deaf"))
+        card.unplug()
+        bench.wait(Fault, of="heard")
+        card.plug_in()
+        assert bench.wait(Fault, 2, of="heard").cleared
+        bench.run(0.1)
+        assert "has no channel 3" in bench.faults["deaf"]["device"]
+    assert not any(fault.cleared for fault in bench.events(Fault, of="deaf"))
+
+
+@pytest.mark.parametrize("cause", ENDINGS)
+def test_each_cause_of_a_calls_end_is_named(replay, cause):
+    sound, act = ENDINGS[cause]
+    line = np.concatenate([np.zeros(8000), np.tile(speech(), 1 if len(sound) else 20), sound, np.zeros(40 * 8000)])
+    sounds.with_noise(line, -65).tofile(replay)
+    with Bench("alsa:replay", rate=8000, channels=1, step=1) as bench:
+        bench.wait(CallStart)
+        act(bench)
+        assert bench.wait(CallEnd) == CallEnd(cause, inferred=True)

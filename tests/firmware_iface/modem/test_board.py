@@ -8,6 +8,7 @@ from firmware_iface.settings import LineSettings
 from tests.rig.boards import Bench, Fault, likeness, speech
 from tests.rig.line_sounds import cadence
 from tests.rig.modem_simulator import ModemSimulator
+from tests.rig.tap import identity
 
 WORDS = speech()[:8000]
 
@@ -144,3 +145,42 @@ def test_an_idle_modem_that_has_wedged_is_noticed(tmp_path):
 def test_a_missing_port_is_named(tmp_path):
     with Bench(f"modem:{tmp_path}/none") as bench:
         assert "no such port" in bench.wait(Fault).message
+
+
+def test_an_unknown_spelling_is_a_fault_whose_cure_outlasts_a_call(tmp_path):
+    with modem_line(tmp_path, modem_init=["AT+VCID=2"], speed=4) as (modem, bench):
+        modem.ring()
+        modem.send(b"\r\nANRUFER \x1b5550123\r\n")
+        modem.ring()
+        assert """'ANRUFER \\x1b0000000'; try modem_init = ["AT+VCID=2"]""" in bench.wait(Fault).message
+        bench.wait(Audio)
+        modem.hang_up()
+        bench.until(lambda: modem.commands.count("AT+VCID=2") == 2)
+        modem.ring()
+        modem.send(b"\r\nMESG=%s\r\n" % identity("5550123").hex().encode())
+        modem.ring()
+        assert bench.wait(Fault, 2).cleared
+    assert bench.events(CallerId) == [CallerId("5550123", "JANE DOE")]
+
+
+def test_a_modem_that_refuses_caller_id_is_a_fault(tmp_path):
+    with modem_line(tmp_path, quirks=["no_caller_id"]) as (_, bench):
+        assert "modem_init" in bench.wait(Fault).message
+
+
+@pytest.mark.parametrize("maker", ["conexant", "usr"])
+def test_the_line_is_freed_when_another_phone_is_lifted(tmp_path, maker):
+    with modem_line(tmp_path, maker=maker) as (modem, bench):
+        answered(modem, bench)
+        modem.lift_another_phone()
+        assert bench.wait(CallEnd) == CallEnd("another phone was lifted")
+        bench.until(modem.on_hook.is_set)
+
+
+def test_a_call_that_somebody_has_just_taken_is_left_to_them(tmp_path):
+    with modem_line(tmp_path, quirks=["line_in_use"]) as (modem, bench):
+        modem.call()
+        bench.until(lambda: modem.commands.count("AT+VCID=1") == 2)
+        assert (bench.events(CallStart | Fault), modem.commands.count("AT+VLS=1")) == ([], 1)
+        bench.run(0.1)
+        answered(modem, bench)
