@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from appliance.errors import UserError
+from appliance.reporting.outputs.serial import SerialSettings
 from appliance.reporting.serial_link import same_port
 from appliance.service.config import Config
 from appliance.service.config.running import RunningConfig
@@ -29,7 +30,7 @@ class Cable(NamedTuple):
 
 
 def cable_of(config: Config) -> Cable | None:
-    console, serial = config.console, config.reporting.serial
+    console, serial = config.console, config.reporting.output(SerialSettings)
     if console.port and serial and same_port(serial.port, console.port):
         return Cable(console.port, serial.baud, True)
     return Cable(console.port, console.baud, False) if console.port else None

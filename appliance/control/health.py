@@ -13,7 +13,7 @@ from appliance.control.checkup.finding import Finding, count_problems
 from appliance.control.checkup.running import examine_running
 from appliance.control.operation import Control, lasting, operation
 from appliance.errors import UserError
-from appliance.reporting.event_types import PhraseEvent
+from appliance.reporting.event_types import AlertEvent, PhraseEvent
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Fault
 from appliance.reporting.output import OutputHealth
@@ -110,18 +110,22 @@ def watch(control: Control, line: str = "*") -> Generator[list[Event], None, Non
 
 @lasting
 def send_test(control: Control, line: str | None = None) -> Generator[None, None, Delivery]:
-    """On the lines that are named, or on the first."""
+    """A phrase and an alert, on the lines that are named or on the first. An output that is down tries at once."""
     reporter = control.reporter
     names = control.running.written.line_names(line) if line else [each.name for each in control.config.lines[:1]]
+    failures = {output.name: output.failures for output in reporter.health().outputs}
     for name in names or [BOX]:
         reporter.emit(name, PhraseEvent(TEST_PHRASE, 1.0, 0, 0, test=True))
+        reporter.emit(name, AlertEvent("test", [TEST_PHRASE], 0, 0, test=True))
     deadline = time.monotonic() + TEST_SECONDS
     reporter.flush(TEST_SECONDS)
+    reporter.retry_now()
     while True:
         outputs = reporter.health().outputs
-        waiting = [output for output in outputs if output.waiting and not output.held]
-        if all(output.problem for output in waiting) or time.monotonic() > deadline:
-            return Delivery(outputs, not waiting)
+        unfinished = [output for output in outputs if output.problem or (output.waiting and not output.held)]
+        failed = (output.problem and output.failures > failures.get(output.name, 0) for output in unfinished)
+        if all(failed) or time.monotonic() > deadline:
+            return Delivery(outputs, not unfinished)
         yield
 
 

@@ -128,7 +128,6 @@ def reload(control: Control) -> ConfigFile:
             faults.begin(BOX, "config", f"{journal.loggable(error)}; the running config stays in force")
         raise
     control.note_file()
-    control.reporter.reconnect(control.config.reporting)  # a certificate may have been renewed
     log.info("reloaded %s", control.config.path)
     return config_file(control)
 

@@ -136,6 +136,11 @@ class FaultEvent(EventBody, name="fault"):
 
 
 @dataclass(frozen=True)
+class LastingFaultEvent(FaultEvent, name="lasting_fault"):
+    """Follows a fault that has not cleared by itself, for those who do not want to hear of every hiccup."""
+
+
+@dataclass(frozen=True)
 class StatusEvent(EventBody, name="status", stored=False):
     state: str
     calls: int
@@ -157,3 +162,4 @@ class ReplayEvent(EventBody, name="replay", stored=False):
     first: int
     last: int
     count: int
+    refused: str | None = None

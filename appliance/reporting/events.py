@@ -34,12 +34,14 @@ class Event:
 
     def describe(self) -> str:
         """One line for people, in local time."""
-        return printable(f"{datetime.fromtimestamp(self.time):%H:%M:%S}  {self.line}  {self._summary()}")
+        return printable(f"{datetime.fromtimestamp(self.time):%H:%M:%S}  {self.line}  {self.summary()}")
 
-    def _summary(self) -> str:
+    def summary(self) -> str:
         match self.type, self.fields:
             case "phrase", {"test": True}:
                 return "test event"
+            case "alert", {"test": True}:
+                return "test alert"
             case "phrase", {"phrase": phrase, "confidence": confidence, "start": start, "end": end}:
                 return f'"{phrase}"  confidence {confidence:.2f}, {start:.2f} to {end:.2f} s'
             case "utterance", {"text": text, "confidence": confidence, "rejected": rejected}:

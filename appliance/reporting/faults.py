@@ -9,10 +9,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from appliance.reporting.event_types import FaultEvent
+from appliance.reporting.event_types import FaultEvent, LastingFaultEvent
 from appliance.reporting.events import BOX, printable
 
 RECENT_FAULTS = 100
+LASTING_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ class Fault:
     message: str
     began: float  # time.monotonic()
     ended: float | None = None
+    lasting: bool = False
 
 
 class Faults:
@@ -57,7 +59,17 @@ class Faults:
                 return
             fault.ended = time.monotonic()
             self._report(line, FaultEvent(kind, fault.message, active=False))
+            if fault.lasting:
+                self._report(line, LastingFaultEvent(kind, fault.message, active=False))
         _log(logging.INFO, fault, f"fault over: {fault.message}")
+
+    def tell_of_lasting(self) -> None:
+        """To be called every second or so."""
+        with self._lock:
+            for fault in self._active.values():
+                if not fault.lasting and time.monotonic() - fault.began >= LASTING_SECONDS:
+                    fault.lasting = True
+                    self._report(fault.line, LastingFaultEvent(fault.kind, fault.message, active=True))
 
     def active(self, line: str | None = None) -> list[Fault]:
         with self._lock:

@@ -1,4 +1,5 @@
 """What all outputs share: a thread of their own, a place in the outbox, and trying again."""
+# ruff: noqa: B027
 
 from __future__ import annotations
 
@@ -8,12 +9,18 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from appliance.reporting.event_types import EventBody
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Faults
+from appliance.reporting.settings import ReportingSettings
 from appliance.reporting.storage.outbox import Outbox
+
+if TYPE_CHECKING:
+    from appliance.reporting.serial_link import SerialLinks
 
 BATCH = 100
 MAX_PASSING = 2000  # events that are not stored and wait their turn
@@ -34,41 +41,64 @@ class OutputHealth(NamedTuple):
     connected: bool
     waiting: int  # stored events that it has yet to deliver
     problem: str | None
+    acknowledged: bool  # its receiver confirms each event, so what no longer waits is delivered, and not only sent
+    state: str  # for people
+    failures: int  # since it started
     held: bool = False  # the console has its port
+
+
+class OutputContext(NamedTuple):
+    name: str  # the start of its keys, and the kind of its fault
+    target: str
+    cursor: str
+    reporting: ReportingSettings
+    state_dir: Path
+    outbox: Outbox
+    faults: Faults
+    serial_links: SerialLinks
+    stamp: Callable[[EventBody], Event]  # makes an event that only this output sends
 
 
 class Output(ABC):
     """Delivers the outbox's events in order, and those that are not stored in their place between them."""
 
+    acknowledged = False
     longest_delay_seconds = 10.0
 
-    def __init__(self, name: str, target: str, outbox: Outbox, faults: Faults) -> None:
-        self.name = name
-        self._target = target
-        self._outbox = outbox
-        self._faults = faults
+    def __init__(self, context: OutputContext) -> None:
+        self.name = context.name
+        self._target = context.target
+        self._cursor = context.cursor
+        self._outbox = context.outbox
+        self._faults = context.faults
         self._passing: deque[tuple[int, Event]] = deque(maxlen=MAX_PASSING)  # each with the event that it follows
         self._news = threading.Event()
         self._ending = threading.Event()
+        self._resume = threading.Event()  # ends the pause after a failure
         self._stopped = False
+        self._failures = 0
         self._connected = False
         self._problem: str | None = None
         self._thread: threading.Thread | None = None
 
     @abstractmethod
-    def _connect(self) -> None:
-        """Like the next two, raises OutputError if the output does not work."""
-
-    @abstractmethod
     def _send(self, events: list[Event]) -> Iterator[Event]:
-        """Yields the events, in order, as each is known to have left."""
+        """Yields the events, in order, as each is known to have left. Raises OutputError, as may the next two."""
 
-    @abstractmethod
+    def _connect(self) -> None:
+        """Runs at the start, and after each failure."""
+
     def _tend(self) -> None:
-        """Runs after each wake(), and before each batch."""
+        """Runs after each wake(), before each batch, and at `_next_chore_at`."""
 
-    @abstractmethod
-    def _disconnect(self) -> None: ...
+    def _next_chore_at(self) -> float | None:
+        return None
+
+    def _disconnect(self) -> None:
+        """Runs at the end, and after each failure."""
+
+    def follow(self, reporting: ReportingSettings) -> None:
+        """Takes each config that is in force while it runs, the first included."""
 
     def start(self, predecessor: Output | None = None) -> None:
         self._thread = threading.Thread(target=self._run, args=(predecessor,), name=self.name, daemon=True)
@@ -76,6 +106,9 @@ class Output(ABC):
 
     def wake(self) -> None:
         self._news.set()
+
+    def retry_now(self) -> None:
+        self._resume.set()
 
     def pass_on(self, event: Event, after: int) -> None:
         """Takes an event that is not stored. An output that is down never gets it."""
@@ -85,6 +118,7 @@ class Output(ABC):
     def finish(self) -> None:
         """Ends once everything is delivered, or at the next failure."""
         self._ending.set()
+        self._resume.set()
         self.wake()
 
     def stop(self) -> None:
@@ -97,10 +131,16 @@ class Output(ABC):
             self._thread.join(max(0, seconds))
 
     def health(self) -> OutputHealth:
-        return OutputHealth(self.name, self._target, self._connected, self._outbox.waiting(self.name), self._problem)
+        waiting = self._outbox.waiting(self._cursor)
+        connected, problem = self._connected, self._problem
+        state = "down" if problem else "working" if connected else "connecting"
+        return OutputHealth(
+            self.name, self._target, connected, waiting, problem, self.acknowledged, state, self._failures
+        )
 
     def _set_problem(self, problem: str | None) -> None:
         self._problem = problem
+        self._failures += problem is not None
         if self._stopped:
             return
         if problem is None:
@@ -114,13 +154,20 @@ class Output(ABC):
             predecessor.join(HANDOVER_SECONDS)
         delay = FIRST_DELAY_SECONDS
         while not self._stopped:
+            self._resume.clear()
             last_try, began = self._ending.is_set(), time.monotonic()
             if self._serve() or last_try:
                 return
-            if time.monotonic() - began > STEADY_SECONDS:
+            if self._worked_since(began):
                 delay = FIRST_DELAY_SECONDS
-            self._ending.wait(delay * random.uniform(0.7, 1))  # so that many boxes do not return in step
+            self._pause(delay * random.uniform(0.7, 1))  # so that many boxes do not return in step
             delay = min(2 * delay, self.longest_delay_seconds)
+
+    def _worked_since(self, began: float) -> bool:
+        return time.monotonic() - began > STEADY_SECONDS
+
+    def _pause(self, seconds: float) -> None:
+        self._resume.wait(seconds)
 
     def _serve(self) -> bool:
         """Whether it came to an orderly end."""
@@ -131,13 +178,11 @@ class Output(ABC):
                 self._news.clear()
                 ending = self._ending.is_set()
                 self._tend()
-                delivered = self._deliver_batch()
-                if self._problem is not None:  # not before: a broker may take the login and refuse the events
-                    self._set_problem(None)
-                if not delivered:
+                if not self._deliver_batch():
                     if ending:
                         break
-                    self._news.wait()
+                    chore_at = self._next_chore_at()
+                    self._news.wait(None if chore_at is None else chore_at - time.monotonic())
         except OutputError as error:
             self._set_problem(str(error))
             return False
@@ -151,10 +196,11 @@ class Output(ABC):
         return True
 
     def _deliver_batch(self) -> bool:
-        cursor, last = self._outbox.cursor(self.name), self._outbox.last
+        """Whether there was anything to do."""
+        cursor, last = self._outbox.cursor(self._cursor), self._outbox.last
         stored = self._outbox.read(cursor, BATCH)
         if not stored and cursor < last:  # the rest has been dropped
-            self._outbox.move_cursor(self.name, cursor, last)
+            self._outbox.move_cursor(self._cursor, cursor, last)
             return True
         batch = []
         for event in stored:
@@ -162,8 +208,10 @@ class Output(ABC):
         batch += self._take_passing(cursor)
         for event in self._send(batch) if batch else ():
             if event.seq is not None:
-                self._outbox.move_cursor(self.name, cursor, event.seq)
+                self._outbox.move_cursor(self._cursor, cursor, event.seq)
                 cursor = event.seq
+        if self._problem is not None:  # not before: a broker may take the login and refuse the events
+            self._set_problem(None)
         return bool(batch)
 
     def _take_passing(self, through: int) -> list[Event]:

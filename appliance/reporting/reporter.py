@@ -4,39 +4,40 @@ from __future__ import annotations
 
 import fcntl
 import json
+import math
 import os
 import threading
 import time
 import uuid
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from appliance.errors import UserError
 from appliance.reporting.clock import Clock, uptime
-from appliance.reporting.event_types import NO_CALL, CallFacts, ClockEvent, EventBody
+from appliance.reporting.event_types import EVENT_TYPES, NO_CALL, CallFacts, ClockEvent, EventBody
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.mqtt_output import MqttOutput
-from appliance.reporting.output import Output, OutputHealth
+from appliance.reporting.output import Output, OutputContext, OutputHealth
 from appliance.reporting.serial_link import SerialLinks
-from appliance.reporting.serial_output import SerialOutput
-from appliance.reporting.settings import ReportingSettings
+from appliance.reporting.settings import OutboxSettings, ReportingSettings
 from appliance.reporting.standard_output import STANDARD_OUTPUT, StandardOutput, goes_to_journal
 from appliance.reporting.storage.outbox import MAX_IN_MEMORY, Outbox
 
 CLOSE_SECONDS = 4.0
 SAVE_SECONDS = 1.0  # how often the outputs' progress is written down; a crash repeats at most this much
 STALL_SECONDS = 60
+KEEP_ALL = OutboxSettings(max_events=2**62, keep_days=math.inf)
 
 
 class Health(NamedTuple):
     working: bool  # events are being taken in; if not, the daemon should not feed its watchdog
     outputs: list[OutputHealth]
     last_seq: int
-    dropped: int  # events that were lost to a full outbox, ever
+    dropped: int  # events that were lost to a full or damaged outbox, ever
     time_uncertain: bool
 
 
@@ -45,6 +46,11 @@ class _Report(NamedTuple):
     line: str
     fields: Mapping[str, Any]
     uptime: float
+
+
+class _Wanted(NamedTuple):
+    version: object
+    make: Callable[[], Output]
 
 
 class Reporter:
@@ -74,54 +80,51 @@ class Reporter:
         self._clock = Clock()
         self.faults = Faults(self.emit)
         self.serial_links = SerialLinks()
-        self._outbox = Outbox(state_dir, settings.outbox, self._clock, self.faults)
+        self._outbox = Outbox(
+            state_dir, KEEP_ALL if settings.provisional else settings.outbox, self._clock, self.faults
+        )
+        self._state_dir = state_dir
         self._stdout = None if stdout == "text" and goes_to_journal(STANDARD_OUTPUT) else stdout
         self._configure_lock = threading.Lock()
         self._outputs: dict[str, Output] = {}
-        self._made_from: dict[str, object] = {}
+        self._versions: dict[str, object] = {}
         self.configure(settings)
         self._thread = threading.Thread(target=self._run, name="outbox", daemon=True)
         self._thread.start()
 
     def emit(self, line: str, body: EventBody, call: CallFacts = NO_CALL) -> None:
         """Adds `id`, `time` and `seq`; a `status` gains `faults`. No value may be NaN or infinite."""
-        self.report(body.type, line, call.fields() | body.fields())
-
-    def report(self, event_type: str, line: str, fields: Mapping[str, Any]) -> None:
+        fields = call.fields() | body.fields()
         json.dumps(fields, allow_nan=False)  # so that a mistake is raised where it was made
         if len(self._reports) < 5 * MAX_IN_MEMORY:
-            self._reports.append(_Report(event_type, line, dict(fields), uptime()))
+            self._reports.append(_Report(body.type, line, fields, uptime()))
         else:
             self._outbox.dropped += 1
         self._news.set()
 
     def configure(self, settings: ReportingSettings) -> None:
         """Takes effect at once. An output whose settings changed keeps its backlog; the others are not disturbed."""
-        wanted: dict[str, object] = {self._stdout: None} if self._stdout else {}
-        if settings.mqtt:
-            wanted["mqtt"] = (settings.mqtt, settings.name)
-        if settings.serial:
-            wanted["serial"] = settings.serial
+        wanted = dict(self._wanted(settings))
         with self._configure_lock:
-            self._outbox.settings = settings.outbox
-            self._outbox.use_cursors(wanted)
-            old = self._outputs
-            kept = {name: old[name] for name in old if name in wanted and wanted[name] == self._made_from[name]}
-            new = {name: self._make_output(name, settings) for name in wanted if name not in kept}
-            self._outputs, self._made_from = kept | new, wanted
-            if isinstance(mqtt := self._outputs.get("mqtt"), MqttOutput):
-                mqtt.announce(settings.lines)
-            for name in old.keys() - kept.keys():
-                old[name].stop()
-                self.faults.end(BOX, name)
-            for name, output in new.items():
-                output.start(old.get(name))
+            self._outbox.use_cursors(wanted, keep_others=settings.provisional)
+            self._outbox.settings = KEEP_ALL if settings.provisional else settings.outbox
+            old, before = self._outputs, self._versions
+            self._versions = {cursor: each.version for cursor, each in wanted.items()}
+            kept = {cursor: old[cursor] for cursor in old if self._versions.get(cursor) == before[cursor]}
+            self._outputs = {cursor: kept.get(cursor) or each.make() for cursor, each in wanted.items()}
+            for cursor in old.keys() - kept.keys():
+                old[cursor].stop()
+                self.faults.end(BOX, old[cursor].name)
+            for cursor, output in self._outputs.items():
+                output.follow(settings)
+                if cursor not in kept:
+                    output.start(old.get(cursor))
+        self.retry_now()
 
-    def reconnect(self, settings: ReportingSettings) -> None:
-        """Connects to the broker afresh, as after a new certificate."""
-        with self._configure_lock:
-            self._made_from["mqtt"] = None
-        self.configure(settings)
+    def retry_now(self) -> None:
+        """Outputs that have failed need not wait out their back-off."""
+        for output in self._outputs.values():
+            output.retry_now()
 
     def subscribe(self, listener: Callable[[Event], None]) -> Callable[[], None]:
         """The listener gets each event once it is committed, and must not block. Returns how to unsubscribe."""
@@ -170,15 +173,20 @@ class Reporter:
                 raise UserError(f"{state_dir}: another tipring daemon is using this state_dir") from None
             self._resources.callback(os.close, folder)
 
-    def _make_output(self, name: str, settings: ReportingSettings) -> Output:
-        outbox, faults = self._outbox, self.faults
-        if name == "mqtt" and settings.mqtt:
-            return MqttOutput(settings.mqtt, settings.name, outbox, faults)
-        if name == "serial" and settings.serial:
-            return SerialOutput(
-                settings.serial, settings.console_port, self.serial_links, outbox, faults, self._event_now
-            )
-        return StandardOutput(name, name == "json", outbox, faults)
+    def _wanted(self, reporting: ReportingSettings) -> Iterator[tuple[str, _Wanted]]:
+        """By the name of each one's cursor."""
+        shared = (reporting, self._state_dir, self._outbox, self.faults, self.serial_links, self._event_now)
+        if self._stdout:
+            context = OutputContext(self._stdout, "standard output", self._stdout, *shared)
+            yield self._stdout, _Wanted(self._stdout, partial(StandardOutput, context))
+        seen: Counter[str] = Counter()
+        for name, settings in reporting.named_outputs().items():
+            cursor = settings.table
+            if settings.many:
+                seen[receiver := f"{cursor}/{settings.receiver()}"] += 1
+                cursor = f"{receiver}.{seen[receiver]}"
+            context = OutputContext(name, settings.target(name), cursor, *shared)
+            yield cursor, _Wanted((name, settings.version(reporting)), partial(settings.make_output, context))
 
     def _event_now(self, body: EventBody) -> Event:
         return self._stamp(_Report(body.type, BOX, body.fields(), uptime()))
@@ -196,6 +204,7 @@ class Reporter:
             self._news.clear()
             self._alive_at = time.monotonic()
             self._watch_clock()
+            self.faults.tell_of_lasting()
             self._take_in()
         self._take_in()
         self._outbox.close()
@@ -210,19 +219,19 @@ class Reporter:
         """Whatever gathered during the last commit shares the next one."""
         batch = [self._reports.popleft() for _ in range(len(self._reports))]
         events = [self._stamp(report) for report in batch if isinstance(report, _Report)]
-        stored = self._outbox.add([event for event in events if event.type != "status"])
+        stored = self._outbox.add([event for event in events if EVENT_TYPES[event.type].stored])
         numbered, after = iter(stored), self._outbox.last - len(stored)
         outputs = self._outputs.values()
         for event in events:
-            if event.type == "status":
+            if not EVENT_TYPES[event.type].stored:
                 for output in outputs:
                     output.pass_on(event, after)
             else:
                 event, after = next(numbered), after + 1
             for listener in self._listeners.copy():
                 listener(event)
-        for output in outputs:
-            if events or self._outbox.waiting(output.name):
+        for cursor, output in self._outputs.items():
+            if events or self._outbox.waiting(cursor):
                 output.wake()
         for marker in batch:
             if isinstance(marker, threading.Event):

@@ -2,66 +2,72 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import zlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
-from appliance.errors import UserError
-from firmware_iface.setting import setting
+from firmware_iface.setting import setting, settings_of
+
+if TYPE_CHECKING:
+    from appliance.reporting.output import Output, OutputContext
 
 DEFAULT_BAUD, BAUDS = 115200, (300, 4_000_000)
-BROKER_PORTS = {"mqtt": 1883, "mqtts": 8883}
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+MAX_FILE_BYTES = 1 << 20
 
-
-class BrokerAddress(NamedTuple):
-    host: str
-    port: int
-    tls: bool
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class MqttSettings:
-    """The [mqtt] table. Making one checks it, and raises UserError."""
+class OutputSettings(ABC):
+    """An output's table in the config. Making one checks it, and raises UserError."""
 
-    url: str = setting("`mqtt://HOST[:PORT]`, or `mqtts://` for TLS.")
-    username: str | None = setting("The login.", None)
-    password: str | None = setting("The login's password.", None, secret=True)
-    ca_file: Path | None = setting("The authority that signed the broker's certificate.", None, unset="the system's")
-    cert_file: Path | None = setting("A client certificate.", None)
-    key_file: Path | None = setting("Its key, unless `cert_file` holds that too.", None)
-    discovery: bool = setting("Announce the lines to Home Assistant.", True)
-    discovery_prefix: str = setting("The topic under which to do so.", "homeassistant")
+    by_table: ClassVar[dict[str, type[OutputSettings]]] = {}
+    table: ClassVar[str]
+    many: ClassVar[bool]  # written [[table]], any number of times
 
-    def __post_init__(self) -> None:
-        if not self.address.tls and (self.ca_file or self.cert_file or self.key_file):
-            raise UserError("mqtt.url must start with mqtts:// when ca_file, cert_file or key_file is set")
-        prefix = self.discovery_prefix
-        if not prefix or not prefix.isprintable() or set(prefix) & set("+#"):
-            raise UserError("mqtt.discovery_prefix must be a topic without + or #")
+    def __init_subclass__(cls, table: str = "", many: bool = False) -> None:
+        if table:
+            cls.table, cls.many, cls.by_table[table] = table, many, cls
+
+    @abstractmethod
+    def target(self, name: str) -> str:
+        """What people see it called. It holds no secret."""
+
+    @abstractmethod
+    def make_output(self, context: OutputContext) -> Output: ...
+
+    @abstractmethod
+    def probe(self) -> str:
+        """For `doctor` while no daemon runs: says what works, or raises OutputError. It sends no event."""
+
+    def cautions(self) -> Iterator[str]:
+        """What is unwise in these settings."""
+        return iter(())
+
+    def receiver(self) -> str:
+        """Tells the tables of a `many` output apart, so that each keeps its backlog when they are moved about."""
+        return ""
+
+    def version(self, reporting: ReportingSettings) -> object:
+        """The output starts afresh when this changes, as it does with a renewed certificate."""
+        return self, [_fingerprint(path) for path in self.files()]
+
+    def files(self) -> list[Path]:
+        values = (getattr(self, name) for name in settings_of(self.__class__))
+        return [value for value in values if isinstance(value, Path)]
+
+    def secret_files(self) -> list[Path]:
+        return []
 
     @property
-    def address(self) -> BrokerAddress:
-        # No message repeats the URL, which may hold a password.
-        if "@" in self.url:
-            raise UserError("mqtt.url must not hold a login; use mqtt.username and mqtt.password")
-        try:
-            parts = urlsplit(self.url.strip())
-            host, port = parts.hostname or "", parts.port
-            plain = host.encode("idna") and " " not in host and not (parts.path.strip("/") or parts.query)
-            if plain and parts.scheme in BROKER_PORTS and port != 0:
-                return BrokerAddress(host, port or BROKER_PORTS[parts.scheme], parts.scheme == "mqtts")
-        except ValueError:
-            pass
-        raise UserError("mqtt.url must look like mqtt://HOST, mqtt://HOST:PORT or mqtts://HOST:PORT")
-
-
-@dataclass(frozen=True)
-class SerialSettings:
-    """The [serial] table: 8 data bits, no parity, one stop bit, no flow control."""
-
-    port: str = setting("The port for events.")
-    baud: int = setting("Bits a second.", DEFAULT_BAUD, range=BAUDS)
+    def has_secret(self) -> bool:
+        return any(key.secret and getattr(self, name) for name, key in settings_of(self.__class__).items())
 
 
 @dataclass(frozen=True)
@@ -74,10 +80,30 @@ class OutboxSettings:
 
 @dataclass(frozen=True)
 class ReportingSettings:
-    name: str  # the box's name in topics
-    lines: tuple[str, ...] = ()  # announced to Home Assistant
-    mqtt: MqttSettings | None = None
-    serial: SerialSettings | None = None
+    name: str  # the box's
+    lines: tuple[str, ...] = ()
+    outputs: tuple[OutputSettings, ...] = ()
     outbox: OutboxSettings = OutboxSettings()
     console_port: str | None = None
-    provisional: bool = False  # it is only what could be read of a wrong config, so nothing may be deleted by it
+    check_console_password: Callable[[str], bool] | None = field(default=None, compare=False, repr=False)
+    provisional: bool = False  # from a config that could be read only in part, so nothing is deleted on its word
+
+    def output(self, kind: type[T]) -> T | None:
+        return next((output for output in self.outputs if isinstance(output, kind)), None)
+
+    def named_outputs(self) -> dict[str, OutputSettings]:
+        """By the start of their keys: `mqtt`, `webhook.1`, `webhook.2`."""
+        counts: Counter[str] = Counter()
+        named = {}
+        for output in self.outputs:
+            counts[output.table] += 1
+            named[f"{output.table}.{counts[output.table]}" if output.many else output.table] = output
+        return named
+
+
+def _fingerprint(path: Path) -> int | None:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return zlib.crc32(file.read(MAX_FILE_BYTES))
+    return None

@@ -7,9 +7,7 @@ import select
 from collections.abc import Iterator
 
 from appliance.reporting.events import Event
-from appliance.reporting.faults import Faults
-from appliance.reporting.output import Output, OutputError
-from appliance.reporting.storage.outbox import Outbox
+from appliance.reporting.output import Output, OutputContext, OutputError
 
 STANDARD_OUTPUT = 1
 STUCK_SECONDS = 10
@@ -27,24 +25,15 @@ def goes_to_journal(descriptor: int) -> bool:
 class StandardOutput(Output):
     """Writes past sys.stdout, whose lock a blocked thread would hold at exit."""
 
-    def __init__(self, name: str, as_json: bool, outbox: Outbox, faults: Faults) -> None:
-        super().__init__(name, "standard output", outbox, faults)
-        self._as_json = as_json
-
-    def _connect(self) -> None:
-        """It is open from the start."""
-
-    def _tend(self) -> None:
-        """It has no housekeeping."""
-
-    def _disconnect(self) -> None:
-        """It stays open."""
+    def __init__(self, context: OutputContext) -> None:
+        super().__init__(context)
+        self._as_json = context.name == "json"
 
     def _send(self, events: list[Event]) -> Iterator[Event]:
         for event in events:
             if self._as_json:
                 self._write(event.to_json())
-            elif event.type not in ("status", "fault"):  # faults are in the log, on standard error
+            elif event.type not in ("status", "fault", "lasting_fault"):  # faults are in the log, on standard error
                 self._write(event.describe())
             yield event
 

@@ -8,8 +8,10 @@ import time
 from pathlib import Path
 
 from appliance.console.client import connect, run_script
+from appliance.reporting.event_types import CallFacts, PhraseEvent
+from appliance.reporting.outputs.mqtt import MqttSettings
 from appliance.reporting.reporter import Reporter
-from appliance.reporting.settings import MqttSettings, ReportingSettings
+from appliance.reporting.settings import ReportingSettings
 from tests.benchmarks.daemon import megabytes
 from tests.rig.boards import SOUNDS, unused_port
 from tests.rig.command import tipring
@@ -18,7 +20,7 @@ from tests.rig.mosquitto import Mosquitto
 from tests.rig.terminal import Terminal
 from tests.rig.waiting import wait_until
 
-FIELDS = {"call": "c" * 36, "phrase": "calling card", "confidence": 0.97, "start": 2.31, "end": 3.02}
+HIT = ("desk", PhraseEvent("calling card", 0.97, 2.31, 3.02), CallFacts("c" * 36))
 
 
 def show(what, **figures):
@@ -36,12 +38,12 @@ def milliseconds(job, times=5):
 
 def delivery(folder, broker, subscriber):
     mqtt = MqttSettings(broker.url, ca_file=broker.ca_file)
-    reporter = Reporter(ReportingSettings("box", mqtt=mqtt), folder / "live")
+    reporter = Reporter(ReportingSettings("box", outputs=(mqtt,)), folder / "live")
     wait_until(lambda: reporter.health().outputs[0].connected)
     delays = []
     for count in range(1, 101):
         began = time.monotonic()
-        reporter.report("phrase", "desk", FIELDS)
+        reporter.emit(*HIT)
         wait_until(lambda count=count: len(subscriber.messages) == count)
         delays.append(1000 * (subscriber.messages[-1].timestamp - began))
     reporter.close()
@@ -50,13 +52,13 @@ def delivery(folder, broker, subscriber):
 
 def backlog(folder, broker, count):
     down = MqttSettings(f"mqtt://127.0.0.1:{unused_port()}")
-    reporter = Reporter(ReportingSettings("backlog", mqtt=down), folder / str(count))
+    reporter = Reporter(ReportingSettings("backlog", outputs=(down,)), folder / str(count))
     began = time.process_time()
     for _ in range(count):
-        reporter.report("phrase", "desk", FIELDS)
+        reporter.emit(*HIT)
     reporter.flush(60)
     stored = time.process_time()
-    reporter.configure(ReportingSettings("backlog", mqtt=MqttSettings(broker.url, ca_file=broker.ca_file)))
+    reporter.configure(ReportingSettings("backlog", outputs=(MqttSettings(broker.url, ca_file=broker.ca_file),)))
     wait_until(lambda: reporter.health().outputs[0].waiting == 0)
     sent = time.process_time()
     reporter.close()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from appliance.box.dropped_files import CONSOLE_PORT
-from appliance.console.commands.box import HELPER_SOCKET
+from appliance.control.box import HELPER_SOCKET
 from appliance.service.config import load_config
 from images.package import INSTALLED
 from images.requirements import PROJECT_TABLE, bundled, depends
@@ -14,7 +14,7 @@ from images.tools import IMAGES, PROJECT
 
 
 def test_every_dependency_is_bundled_or_comes_from_debian():
-    from_debian = [needed for needed in depends() if needed.startswith("python3-")]
+    from_debian = [needed for needed in depends() if needed.startswith("python3-") and "(" in needed]
     assert len(from_debian) + len(bundled()) == len(PROJECT_TABLE["dependencies"])
     assert "pyalsaaudio>=0.11" in bundled()
 
@@ -27,7 +27,7 @@ def test_the_package_installs_all_of_systemd():
 def test_the_first_configs_load():
     assert load_config(IMAGES / "debian/tipring.toml").console.port is None
     config = load_config(IMAGES / "root/usr/share/tipring/image.toml")
-    assert config.console.port == config.reporting.serial.port == CONSOLE_PORT
+    assert config.console.port == config.reporting.named_outputs()["serial"].port == CONSOLE_PORT
 
 
 def test_the_console_and_the_image_agree_on_the_socket():

@@ -54,6 +54,9 @@ class Terminal:
         while data:
             data = data[os.write(self._master, data) :]
 
+    def has_unread(self):
+        return bool(select.select([self._master], [], [], 0)[0])
+
     def expect(self, text):
         """Waits for the text, and returns everything from the last expected text through this one."""
         start, wanted = self._expected_through, text.encode()

@@ -7,6 +7,7 @@ import time
 from appliance.console.command import Data, Group, Steps
 from appliance.console.commands.live import result_of
 from appliance.control import health
+from appliance.control.checkup.box import OUTPUT_ADVICE
 from appliance.control.operation import Control
 from appliance.control.probe import decibels
 from appliance.errors import UserError
@@ -33,8 +34,7 @@ def status(control: Control) -> Steps:
     else:
         yield "No lines yet: type devices, then line add NAME SOURCE."
     for output in box.outputs:
-        state = "waits for the console to close" if output.held else "connecting" if not output.connected else "working"
-        yield f"{output.target}: {'down' if output.problem else state}, {output.waiting} events waiting"
+        yield f"{output.target}: {output.state}, {output.waiting} events waiting"
     yield f"outbox: {box.last_seq} events so far, {box.dropped} dropped"
     yield from (f"fault: {_about(fault.line)}{fault.message}" for fault in box.faults)
     if box.unsaved:
@@ -60,16 +60,16 @@ def events(control: Control, count: str = "20") -> Steps:
         yield "No events yet."
 
 
-@GROUP.command("test [LINE]", "send a marked test event through every output")
+@GROUP.command("test [LINE]", "send a marked test alert through every output")
 def send_test(control: Control, name: str | None = None) -> Steps:
-    """The event is the phrase "tipring test" with "test": true, on the line that you name or on the first."""
+    """It is the phrase "tipring test" and an alert, both with "test": true, on the line that you name or the first."""
     delivery = yield from result_of(health.send_test(control, name))
     yield Data(delivery)
     yield from (f"{output.target}: {_outcome(output)}" for output in delivery.outputs)
     if all(output.name in ("json", "text") for output in delivery.outputs):
-        yield "No broker or port is set: type set mqtt.url URL, or set serial.port PORT."
+        yield f"No output is set: {OUTPUT_ADVICE}."
     if not delivery.delivered:
-        raise UserError("not every output has had the event; it waits in the outbox")
+        raise UserError("not every output has had the test; what was not refused waits in the outbox")
 
 
 @GROUP.command("doctor", "check everything, and say how to fix what is wrong")
@@ -82,8 +82,8 @@ def doctor(control: Control) -> Steps:
 
 
 def _outcome(output: OutputHealth) -> str:
-    if not output.waiting:
-        return "delivered" if output.name == "mqtt" else "sent"
+    if not (output.waiting or output.problem):
+        return "delivered" if output.acknowledged else "sent"
     return output.problem or ("it will be sent when you type exit" if output.held else "not sent yet")
 
 

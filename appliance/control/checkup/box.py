@@ -13,9 +13,11 @@ from pathlib import Path
 from appliance.control.checkup.finding import Finding
 from appliance.control.probe import decibels, verdict
 from appliance.reporting.clock import EARLIEST_BELIEVABLE, time_source
+from appliance.reporting.outputs.serial import SerialSettings
 from appliance.service.config import Config
 from appliance.service.listening import Compiled
 
+OUTPUT_ADVICE = "set notify.url, webhook.url, mqtt.url or serial.port"
 LISTEN_SECONDS = 1.5
 LEAST_FREE_MEGABYTES = 50
 KERNEL_CONSOLES = Path("/sys/class/tty/console/active")
@@ -34,14 +36,19 @@ def check_config(compiled: Compiled) -> Iterator[Finding]:
     for name, listening in compiled.lines.items():
         if listening.phrases is None and listening.grammar is None and listening.dialog is None:
             yield Finding("note", f"line {name}", f"it has no phrases; in the console: phrase add {name} TEXT")
-    mqtt = config.reporting.mqtt
-    if not mqtt and not config.reporting.serial:
-        yield Finding("note", "outputs", "events go to standard output only; set mqtt.url or serial.port")
-    if mqtt and mqtt.password and not mqtt.address.tls and mqtt.address.host not in ("localhost", "127.0.0.1", "::1"):
-        yield Finding("note", "broker", "the password crosses the network unencrypted; use mqtts:// in mqtt.url")
-    for path in (config.path if mqtt and mqtt.password else None, mqtt.key_file if mqtt else None):
+    yield from _check_outputs(config)
+
+
+def _check_outputs(config: Config) -> Iterator[Finding]:
+    outputs = config.reporting.named_outputs()
+    if not outputs:
+        yield Finding("note", "outputs", f"events go to standard output only; {OUTPUT_ADVICE}")
+    for name, output in outputs.items():
+        yield from (Finding("note", output.target(name), caution) for caution in output.cautions())
+    secret_files = [config.path] * any(output.has_secret for output in outputs.values())
+    for path in secret_files + [path for output in outputs.values() for path in output.secret_files()]:
         with suppress(OSError):
-            if path and path.stat().st_mode & stat.S_IROTH:
+            if path.stat().st_mode & stat.S_IROTH:
                 yield Finding("note", "permissions", f"every user can read the secret in {path}; chmod o-r it")
 
 
@@ -69,7 +76,7 @@ def _check_disk(state_dir: Path) -> Finding:
 
 
 def _check_kernel_console(config: Config) -> Iterator[Finding]:
-    ports = {config.console.port, config.reporting.serial and config.reporting.serial.port}
+    ports = {config.console.port, (serial := config.reporting.output(SerialSettings)) and serial.port}
     with suppress(OSError):
         for name in KERNEL_CONSOLES.read_text().split():
             if any(port and os.path.realpath(port) == f"/dev/{name}" for port in ports):

@@ -26,11 +26,12 @@ def examine_running(control: Control, peaks: dict[str, float]) -> Iterator[Findi
         yield from _check_line(line, peaks.get(line.name))
     for output in health.outputs:
         if not output.problem:
-            state = "working" if output.connected else "still connecting; try again in a moment"
-            yield Finding("ok" if output.connected else "note", output.target, state)
+            yield Finding("ok" if output.connected else "note", output.target, output.state)
     yield from (Finding("PROBLEM", fault.kind, fault.message) for fault in control.reporter.faults.active(BOX))
     if health.dropped:
-        yield Finding("note", "outbox", f"{health.dropped} events have been dropped; raise outbox.max_events")
+        yield Finding(
+            "note", "outbox", f"{health.dropped} events were lost to damage, or to a full outbox (outbox.max_events)"
+        )
     yield from check_box(config, control.state_dir)
 
 

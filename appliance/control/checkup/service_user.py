@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from appliance.control.checkup.finding import Finding
+from appliance.reporting.outputs.serial import SerialSettings
 from appliance.service.config import Config
 from appliance.service.paths import DEFAULT_PATH
 from firmware_iface.behaviour import Address
@@ -41,8 +42,8 @@ def check_access(config: Config, user: int, groups: set[int]) -> Iterator[Findin
 
 
 def _needs(config: Config) -> Iterator[tuple[Path, int, str]]:
-    mqtt, serial = config.reporting.mqtt, config.reporting.serial
-    for path in filter(None, (config.path, *((mqtt.ca_file, mqtt.cert_file, mqtt.key_file) if mqtt else ()))):
+    serial = config.reporting.output(SerialSettings)
+    for path in (config.path, *(path for output in config.reporting.outputs for path in output.files())):
         yield path, os.R_OK, f"run: chown {USER} {path}"
     yield config.box.state_dir, READ_WRITE, f"run: chown -R {USER} {config.box.state_dir}"
     modems = [line.source.address for line in config.lines if line.source.behaviour.address is Address.SERIAL_PORT]

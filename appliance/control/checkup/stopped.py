@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,8 +12,7 @@ from appliance.control.checkup.finding import Finding
 from appliance.control.checkup.service_user import check_service_user
 from appliance.control.probe import Probe
 from appliance.reporting.output import OutputError
-from appliance.reporting.serial_link import open_port
-from appliance.reporting.settings import MqttSettings
+from appliance.reporting.outputs.serial import SerialSettings
 from appliance.service.config import Config, LineConfig
 from appliance.service.listening import Compiled
 from firmware_iface.behaviour import Address
@@ -30,9 +28,7 @@ def examine_stopped(compiled: Compiled) -> Iterator[Finding]:
     yield Finding("note", "daemon", "it is not running; start it with `systemctl start tipring` or `tipring run`")
     yield from check_service_user(config)
     yield from _check_lines(config.lines)
-    yield from _check_ports(config)
-    if config.reporting.mqtt:
-        yield _check_broker(config.reporting.mqtt)
+    yield from _check_outputs(config)
     yield from check_box(config, config.box.state_dir)
 
 
@@ -62,21 +58,13 @@ def _check_lines(lines: tuple[LineConfig, ...]) -> Iterator[Finding]:
             yield Finding("PROBLEM", subject, f"{line.source} gives no audio; unplug it and plug it in again")
 
 
-def _check_ports(config: Config) -> Iterator[Finding]:
-    bauds = {table.port: table.baud for table in (config.console, config.reporting.serial) if table and table.port}
-    for port, baud in bauds.items():
+def _check_outputs(config: Config) -> Iterator[Finding]:
+    """A port that only the console uses is tried as if it were an output's."""
+    outputs, console = config.reporting.named_outputs(), config.console
+    if console.port and not ((serial := config.reporting.output(SerialSettings)) and serial.port == console.port):
+        outputs["console"] = SerialSettings(console.port, console.baud)
+    for name, output in outputs.items():
         try:
-            open_port(port, baud).close()
-            yield Finding("ok", f"serial port {port}", f"it opens at {baud} baud")
+            yield Finding("ok", output.target(name), output.probe())
         except OutputError as error:
-            yield Finding("PROBLEM", f"serial port {port}", str(error))
-
-
-def _check_broker(settings: MqttSettings) -> Finding:
-    from appliance.reporting.broker import BrokerConnection
-
-    try:
-        BrokerConnection(settings, f"tipring{secrets.token_hex(8)}", None, lambda: None).close(orderly=True)
-    except OutputError as error:
-        return Finding("PROBLEM", f"broker {settings.url}", str(error))
-    return Finding("ok", f"broker {settings.url}", "it accepts the connection")
+            yield Finding("PROBLEM", output.target(name), str(error))

@@ -61,21 +61,23 @@ class Outbox:
         self._expired_at = -math.inf
         self.save()
 
-    def use_cursors(self, outputs: Collection[str]) -> None:
+    def use_cursors(self, outputs: Collection[str], *, keep_others: bool = False) -> None:
         """A new output starts with the next event; one that is gone holds nothing back.
 
         Names are KIND or KIND/WHICH. A new output takes the place of one of its kind that has just gone, as that is
         how a corrected address looks.
         """
         with self._cursor_lock:
-            old, self._cursors = self._cursors, {}
-            gone = sorted((name for name in old if name not in outputs), key=old.__getitem__)
+            old = self._cursors.copy()
+            new = old.copy() if keep_others else {}
+            gone = sorted(old.keys() - new.keys() - set(outputs), key=old.__getitem__)
             for name in outputs:
                 forerunners = [other for other in gone if other.partition("/")[0] == name.partition("/")[0]]
                 if name not in old and forerunners:
                     gone.remove(forerunners[0])
                     old[name] = old[forerunners[0]]
-                self._cursors[name] = old.get(name, old.get(ANY_CURSOR.removeprefix(CURSOR), self.last))
+                new[name] = old.get(name, old.get(ANY_CURSOR.removeprefix(CURSOR), self.last))
+            self._cursors = new
 
     def cursor(self, output: str) -> int:
         return self._cursors.get(output, self.last)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from appliance.errors import UserError
 from appliance.lists.phrase_list import PhraseList
-from appliance.reporting.settings import MqttSettings, OutboxSettings, ReportingSettings, SerialSettings
+from appliance.password import check_password
+from appliance.reporting.outputs import OUTPUTS
+from appliance.reporting.settings import OutboxSettings, OutputSettings, ReportingSettings
 from appliance.service.config import lines as line_tables
 from appliance.service.config.lines import LineConfig, read_lines
 from appliance.service.config.lists import LIST_KEYS, read_lists
@@ -21,16 +24,11 @@ from appliance.text_files import read_text
 from firmware_iface.behaviour import Address
 from firmware_iface.setting import Setting, settings_of
 
-# The tables that stand once in a file.
-SECTIONS: dict[str, type] = {
-    "mqtt": MqttSettings,
-    "serial": SerialSettings,
-    "outbox": OutboxSettings,
-    "console": ConsoleSettings,
-    "clips": ClipSettings,
-}
+MAX_OF_ONE_OUTPUT = 50
+# The tables that are read straight into their settings.
+SECTIONS: dict[str, type] = {**OUTPUTS, "outbox": OutboxSettings, "console": ConsoleSettings, "clips": ClipSettings}
 # The tables that are written [[NAME]], as often as needed.
-REPEATED = {"line"}
+REPEATED = {"line", *(name for name, output in OUTPUTS.items() if output.many)}
 # Every key, by its table; "" is the top of the file.
 KEYS: dict[str, Mapping[str, Setting]] = {
     "": settings_of(BoxSettings),
@@ -68,7 +66,9 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
     folder = path.parent
     box = _read_box(top, folder)
     tables: dict[str, Any] = {
-        name: read_table(table, top[name], folder, f"{name}.") for name, table in SECTIONS.items() if name in top
+        name: read_table(table, top[name], folder, f"{name}.")
+        for name, table in SECTIONS.items()
+        if name in top and name not in REPEATED
     }
     lists = read_lists(top.get("list", {}), folder)
     lines = read_lines(top.get("line", []), lists, folder)
@@ -76,10 +76,30 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
         if name in tables and tables[name].port:
             tables[name] = replace(tables[name], port=str(resolve_path(tables[name].port.strip(), folder)))
             _refuse_modem_port(name, tables[name].port, lines)
-    outputs = {name: tables[name] for name in ("mqtt", "serial", "outbox") if name in tables}
     console, clips = tables.get("console", ConsoleSettings()), tables.get("clips", ClipSettings())
-    reporting = ReportingSettings(box.name, tuple(line.name for line in lines), console_port=console.port, **outputs)
+    reporting = ReportingSettings(
+        box.name,
+        tuple(line.name for line in lines),
+        tuple(_read_outputs(top, tables, folder)),
+        tables.get("outbox", OutboxSettings()),
+        console.port,
+        partial(check_password, console.password_hash) if console.password_hash else None,
+    )
     return Config(path, text, box, lines, lists, reporting, console, clips)
+
+
+def _read_outputs(top: dict[str, Any], single: dict[str, Any], folder: Path) -> Iterator[OutputSettings]:
+    for name, output in OUTPUTS.items():
+        if name in single:
+            yield single[name]
+        elif name in top:
+            if not (isinstance(tables := top[name], list) and all(isinstance(table, dict) for table in tables)):
+                raise UserError(f"each {name} starts with [[{name}]], in two pairs of brackets")
+            if len(tables) > MAX_OF_ONE_OUTPUT:
+                raise UserError(f"{len(tables)} [[{name}]] tables are more than the limit of {MAX_OF_ONE_OUTPUT}")
+            for number, table in enumerate(tables, 1):
+                with about(f"[[{name}]] number {number}"):
+                    yield read_table(output, table, folder, f"{name}.")
 
 
 def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:

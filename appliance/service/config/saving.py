@@ -15,7 +15,7 @@ from appliance.writing import write_atomically
 def save_config(config: Config) -> None:
     """Keeps the file's owner and permissions, except that a file with a secret is closed to other users."""
     path = Path(os.path.realpath(config.path))
-    secret = config.console.password_hash or (config.reporting.mqtt and config.reporting.mqtt.password)
+    secret = config.console.password_hash or any(output.has_secret for output in config.reporting.outputs)
     mode, owner = 0o600, None
     try:
         with suppress(FileNotFoundError):

@@ -71,7 +71,7 @@ def test_from_no_lines_to_a_working_box_over_one_cable(tmp_path):
         assert "Saved" in terminal.ask("save")
         assert not terminal.events()
         terminal.type("exit\r")
-        wait_until(lambda: sum("test" in event for event in terminal.events() + subscriber.events()) == 4)
+        wait_until(lambda: sum("test" in event for event in terminal.events() + subscriber.events()) == 8)
         assert daemon.stop() == 0
     key_line = broker.key_file.read_text().splitlines()[1]
     assert not any(secret in terminal.received.decode() + daemon.log for secret in ("s3cret", key_line))

@@ -14,7 +14,8 @@ import pytest
 from appliance.reporting.clock import Clock
 from appliance.reporting.events import Event
 from appliance.reporting.faults import Faults
-from appliance.reporting.settings import OutboxSettings, SerialSettings
+from appliance.reporting.outputs.serial import SerialSettings
+from appliance.reporting.settings import OutboxSettings
 from appliance.reporting.storage.outbox import Outbox
 from tests.rig.terminal import Terminal
 
@@ -145,7 +146,7 @@ def released_outbox(tmp_path):
 def test_an_outbox_of_version_1_opens_whole(tmp_path, start, say):
     released_outbox(tmp_path)
     with Terminal(tmp_path / "tty") as terminal:
-        reporter = start(serial=SerialSettings(terminal.path))
+        reporter = start(SerialSettings(terminal.path))
         say(reporter, ["new"])
         assert terminal.wait_for("phrase", 31)[-1]["seq"] == len(RELEASED) + 1
         assert terminal.received.decode().splitlines()[:-1] == RELEASED

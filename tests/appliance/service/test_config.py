@@ -20,7 +20,7 @@ HERE = Path("/etc/tipring/tipring.toml")
 
 def test_an_empty_file_is_a_box_with_safe_defaults():
     config = parse_config("", HERE)
-    assert (config.lines, config.box.model, config.clips.enabled, config.reporting.mqtt) == ((), "en", False, None)
+    assert (config.lines, config.box.model, config.clips.enabled, config.reporting.outputs) == ((), "en", False, ())
     line = parse_config(LINE, HERE).lines[0]
     assert (line.threshold, line.settings.dtmf, line.settings.answer) == (0.5, False, 0)
 
@@ -36,7 +36,7 @@ def test_paths_count_from_the_file_however_it_was_saved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path.parent)
     config = load_config(Path(tmp_path.name, "t.toml"))
     assert (config.box.state_dir, config.box.model) == (tmp_path / "state", str(tmp_path / "own.model"))
-    assert config.reporting.mqtt.ca_file == tmp_path.parent / "ca.pem"
+    assert config.reporting.named_outputs()["mqtt"].ca_file == tmp_path.parent / "ca.pem"
     assert config.lines[0].source.address == str(tmp_path / "call.wav")
     assert config.lines[0].phrases == ("operator", "wire transfer", "gift card")
 

@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import socket
-import ssl
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from appliance.reporting.network import explain, tls_context
 from appliance.reporting.output import OutputError
-from appliance.reporting.settings import MqttSettings
+from appliance.reporting.outputs.mqtt import MqttSettings
+from appliance.reporting.outputs.mqtt.topics import Message
 
 KEEPALIVE_SECONDS = 30
 CONNECT_SECONDS = 5
 ACKNOWLEDGE_SECONDS = 20
 MAX_IN_FLIGHT = 20
 UNSUPPORTED_VERSION = 132
+SESSION_TAKEN_OVER = 142
 LOGIN_REFUSED = (134, 135)
-
-
-class Message(NamedTuple):
-    topic: str
-    payload: str
-    retain: bool = False
 
 
 class _NotUnderstoodError(OutputError):
@@ -40,7 +36,8 @@ class BrokerConnection:
     """Its methods raise OutputError. `changed` is called on paho's thread when a message arrives or the link drops."""
 
     def __init__(self, settings: MqttSettings, client_id: str, will: Message | None, changed: Callable[[], None]):
-        self.inbox: deque[MQTTMessage] = deque()
+        self.inbox: deque[Message] = deque()
+        self.taken_over = False  # another client has come with this one's id
         self._settings = settings
         self._changed = changed
         self._condition = threading.Condition()
@@ -91,13 +88,13 @@ class BrokerConnection:
         if settings.username or settings.password:
             client.username_pw_set(settings.username or "", settings.password)
         if address.tls:
-            client.tls_set_context(tls_context(settings))
+            client.tls_set_context(tls_context(settings.table, settings.ca_file, settings.cert_file, settings.key_file))
         if will:
             client.will_set(will.topic, will.payload, 1, will.retain)
         try:
             client.connect(address.host, address.port, KEEPALIVE_SECONDS)
         except OSError as error:
-            raise OutputError(_explain(error)) from error
+            raise OutputError(explain(error, settings.table, "broker")) from error
         if isinstance(link := client.socket(), socket.socket):
             with suppress(OSError):
                 link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -138,9 +135,9 @@ class BrokerConnection:
             self._verdict = reason
             self._condition.notify_all()
 
-    def _on_disconnect(self, *_: Any) -> None:
+    def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         with self._condition:
-            self._lost = True
+            self._lost, self.taken_over = True, reason.value == SESSION_TAKEN_OVER
             self._condition.notify_all()
         self._changed()
 
@@ -150,39 +147,5 @@ class BrokerConnection:
             self._condition.notify_all()
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        self.inbox.append(message)
+        self.inbox.append(Message(message.topic, message.payload.decode(errors="replace"), bool(message.retain)))
         self._changed()
-
-
-def tls_context(settings: MqttSettings) -> ssl.SSLContext:
-    """Always verifies the broker's certificate and name. The files are read anew, so renewed ones are taken up."""
-    key = "ca_file"
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        # From Python 3.13 on, the default would refuse the home-made authorities that most brokers have.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if settings.cert_file:
-            key = "cert_file and mqtt.key_file"
-            context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never prompt
-    except ssl.SSLError as error:
-        wanted = "a certificate" if key == "ca_file" else "a certificate and its own, unencrypted key"
-        raise OutputError(f"mqtt.{key} must hold {wanted}, in PEM form") from error
-    except OSError as error:
-        raise OutputError(f"cannot read mqtt.{key}: {error.strerror}") from error
-    return context
-
-
-def _explain(error: OSError) -> str:
-    match error:
-        case ssl.SSLCertVerificationError():
-            cause = error.verify_message.rstrip(".")
-            return f"its certificate is not trusted ({cause}); check mqtt.ca_file, the host's name and the clock"
-        case ssl.SSLError() | ConnectionResetError():
-            return "the TLS handshake failed; check that the port is for TLS, and any client certificate"
-        case socket.gaierror():
-            return "the host's name was not found; check mqtt.url and the network"
-        case ConnectionRefusedError():
-            return "nothing listens there; is the broker running?"
-        case TimeoutError():
-            return "no answer; check the address, the network and any firewall"
-    return error.strerror or str(error)

@@ -6,23 +6,30 @@ import json
 import re
 from collections.abc import Iterable
 
-from appliance.reporting.topics import availability_topic, event_topic
+from appliance.reporting.outputs.mqtt.topics import availability_topic, event_topic
 
 DIAGNOSTIC = {"entity_category": "diagnostic"}
 COUNTER = {**DIAGNOSTIC, "state_class": "total_increasing"}
+# An event may come twice, so an entity remembers the start of each id that it has had. That outlasts a restart.
+NEW_EVENT = (
+    "{% set seen = this.attributes.get('seen', '') if this is defined else '' %}{% set id = value_json.id[:8] ~ ' ' %}"
+    "{% if id not in seen %}{{ dict(value_json, event_type=value_json.type, seen=(seen ~ id)[-1800:]) | tojson }}"
+    "{% endif %}"
+)
+CALLER = (
+    "{% if value_json.type in ('call_start', 'caller_id') %}"
+    "{{ (value_json.get('caller') or value_json.get('number') or value_json.get('name') or 'None')[:255] }}"
+    "{% else %}{{ this.state if this.state not in ('unknown', 'unavailable') else 'None' }}{% endif %}"
+)
+EVENT_ENTITIES = {"phrase": "mdi:phone-in-talk", "alert": "mdi:phone-alert"}
 # By key: the platform, the type of event that feeds it, and its options. Home Assistant drops event types that
-# were not announced, so there is one, and the phrase is an attribute.
+# were not announced, so each entity has one, and the phrase or the list is an attribute.
 ENTITIES: dict[str, tuple[str, str, dict[str, object]]] = {
-    "phrase": (
-        "event",
-        "phrase",
-        {
-            "name": "Phrase",
-            "icon": "mdi:phone-in-talk",
-            "event_types": ["phrase"],
-            "value_template": "{{ dict(value_json, event_type='phrase') | tojson }}",
-        },
-    ),
+    **{
+        name: ("event", name, {"name": name.title(), "icon": icon, "event_types": [name], "value_template": NEW_EVENT})
+        for name, icon in EVENT_ENTITIES.items()
+    },
+    "caller": ("sensor", "+", {"name": "Caller", "icon": "mdi:phone-incoming", "value_template": CALLER}),
     "problem": (
         "binary_sensor",
         "status",

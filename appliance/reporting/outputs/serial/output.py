@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from appliance.reporting.event_types import EventBody, ReplayEvent
+from appliance.reporting.event_types import ReplayEvent
 from appliance.reporting.events import Event
-from appliance.reporting.faults import Faults
-from appliance.reporting.output import BATCH, Output, OutputError, OutputHealth
-from appliance.reporting.serial_link import GONE, SerialLinks, same_port
-from appliance.reporting.settings import SerialSettings
-from appliance.reporting.storage.outbox import Outbox
+from appliance.reporting.output import BATCH, Output, OutputContext, OutputError, OutputHealth
+from appliance.reporting.outputs.serial import SerialSettings
+from appliance.reporting.outputs.serial.replay import Guard, Request, RequestReader, replay
+from appliance.reporting.serial_link import GONE, same_port
+from appliance.reporting.settings import ReportingSettings
 
-REPLAY_REQUEST = re.compile(rb"replay +(\d{1,18})(?: +(\d{1,18}))? *$", re.IGNORECASE)
-MAX_REQUEST_BYTES = 64
 STUCK_SECONDS = 10
 ADAPTER_BUFFER_BYTES = 512  # what an adapter may hold, unknown to the kernel, when it is pulled out
 UNPLUG_NOTICE_SECONDS = 0.25
@@ -26,33 +23,33 @@ BITS_PER_BYTE = 10
 class SerialOutput(Output):
     longest_delay_seconds = 0.5  # the link does the reopening
 
-    def __init__(
-        self,
-        settings: SerialSettings,
-        console_port: str | None,
-        links: SerialLinks,
-        outbox: Outbox,
-        faults: Faults,
-        make_event: Callable[[EventBody], Event],
-    ) -> None:
-        super().__init__("serial", f"serial port {settings.port}", outbox, faults)
-        self._links = links
-        self._make_event = make_event
-        self._heard = b""
-        self._requests: deque[tuple[int, int | None]] = deque(maxlen=BATCH)
+    def __init__(self, settings: SerialSettings, context: OutputContext) -> None:
+        super().__init__(context)
+        self._port = settings.port
+        self._reporting = context.reporting
+        self._links = context.serial_links
+        self._stamp = context.stamp
+        self._reader, self._guard = RequestReader(), Guard()
+        self._requests: deque[Request] = deque(maxlen=BATCH)
+        self._replaying: Iterator[Event | ReplayEvent] = iter(())
         self._opening = 0
         self._doubtful: deque[tuple[float, int]] = deque()  # when each of the latest events left, and its number
         self._doubt_seconds = UNPLUG_NOTICE_SECONDS + ADAPTER_BUFFER_BYTES * BITS_PER_BYTE / settings.baud
-        self._link = links.attach(self, settings.port, settings.baud, overrule_baud=True)
-        if console_port and same_port(console_port, settings.port):
+        self._link = self._links.attach(self, settings.port, settings.baud, overrule_baud=True)
+        if self._shares_port:
             self._link.mid_line = True  # a run that died may have left its prompt there
 
+    @property
+    def _shares_port(self) -> bool:
+        return bool(self._reporting.console_port and same_port(self._reporting.console_port, self._port))
+
+    def follow(self, reporting: ReportingSettings) -> None:
+        self._reporting = reporting
+
     def received(self, data: bytes) -> None:
-        *lines, rest = re.split(rb"[\r\n]", self._heard + data)
-        self._heard = rest[-MAX_REQUEST_BYTES:]
-        for line in lines:
-            if (request := REPLAY_REQUEST.search(line[-MAX_REQUEST_BYTES:])) and not self._link.held:
-                self._requests.append((int(request[1]), int(request[2]) if request[2] else None))
+        for request in self._reader.feed(data):
+            if not self._link.held:
+                self._requests.append(request)
                 self.wake()
 
     def link_changed(self) -> None:
@@ -68,7 +65,10 @@ class SerialOutput(Output):
         super().finish()
 
     def health(self) -> OutputHealth:
-        return super().health()._replace(held=self._link.held)
+        health = super().health()
+        if self._link.held and not health.problem:
+            return health._replace(held=True, state="waits for the console to close")
+        return health
 
     def _run(self, predecessor: Output | None) -> None:
         try:
@@ -85,15 +85,14 @@ class SerialOutput(Output):
     def _tend(self) -> None:
         if self._link.problem or self._link.openings != self._opening:
             raise OutputError(self._link.problem or GONE)
-        while self._requests:
-            self._replay(*self._requests.popleft())
 
     def _disconnect(self) -> None:
         """After a failure, what may have been inside the adapter is sent again."""
         self._forget_old_doubts()
         if self._doubtful and self._problem:
-            self._outbox.move_cursor(self.name, self._outbox.cursor(self.name), self._doubtful[0][1] - 1)
+            self._outbox.move_cursor(self._cursor, self._outbox.cursor(self._cursor), self._doubtful[0][1] - 1)
         self._doubtful.clear()
+        self._replaying = iter(())  # whoever plugs in next may not be the one who asked
 
     def _send(self, events: list[Event]) -> Iterator[Event]:
         for event in events:
@@ -107,16 +106,31 @@ class SerialOutput(Output):
         while self._doubtful and self._doubtful[0][0] < time.monotonic() - self._doubt_seconds:
             self._doubtful.popleft()
 
-    def _replay(self, first: int, last: int | None) -> None:
-        """Sends again what has been sent before, then says how much that was."""
-        cursor = self._outbox.cursor(self.name)
-        last = cursor if last is None else min(last, cursor)
-        after, count = first - 1, 0
-        while events := [event for event in self._outbox.read(after, BATCH) if (event.seq or 0) <= last]:
-            for event in events:
-                self._write(event)
-            after, count = events[-1].seq or last, count + len(events)
-        self._write(self._make_event(ReplayEvent(first, last, count)))
+    def _deliver_batch(self) -> bool:
+        """Live events go first: one old one is sent only when none of them waits."""
+        if super()._deliver_batch():
+            return True
+        if self._ending.is_set():
+            return False
+        if old := next(self._replaying, None):
+            self._write(old if isinstance(old, Event) else self._stamp(old))
+        elif self._requests:
+            self._replaying = self._answer(self._requests.popleft())
+        else:
+            return False
+        return True
+
+    def _answer(self, request: Request) -> Iterator[Event | ReplayEvent]:
+        cursor = self._outbox.cursor(self._cursor)
+        last = cursor if request.last is None else min(request.last, cursor)
+        if self._reporting.provisional:  # the password may stand in what could not be read
+            refusal: str | None = "config not read"
+        else:
+            check = self._reporting.check_console_password if self._shares_port else None
+            refusal = self._guard.refusal(request.password, check)
+        if refusal:
+            return iter([ReplayEvent(request.first, last, 0, refusal)])
+        return replay(self._outbox, request.first, last)
 
     def _write(self, event: Event) -> None:
         line = f"{event.to_json()}\r\n".encode()

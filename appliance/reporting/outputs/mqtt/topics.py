@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
 from urllib.parse import quote
 
 ONLINE = "online"
 OFFLINE = "offline"
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: str
+    retain: bool = False
 
 
 def event_topic(box: str, line: str, event_type: str) -> str:
