@@ -10,7 +10,7 @@ import unicodedata
 
 SCHEME = "scrypt1"  # names the costs below, which a later scheme may raise
 COST = {"n": 1 << 13, "r": 8, "p": 4}  # 8 MB, and an estimated half second on a Pi 3
-HASH = re.compile(rf"{SCHEME}\$[0-9a-f]{{32}}\$[0-9a-f]{{64}}")
+HASH = re.compile(rf"{SCHEME}\$\w+\$[0-9a-f]{{64}}")
 
 
 def hash_password(password: str) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from appliance.errors import UserError
 from appliance.service.config import parse_config
 from appliance.service.config.document import Document
+from appliance.service.config.rescue import rescue
 from appliance.service.config.tables import parse_toml
 from appliance.service.listening import compile_config
 from appliance.service.paths import DEFAULT_PATH
@@ -80,9 +81,8 @@ def _replace_config(config: Path, text: str) -> None:
 
 
 def _remove_password(config: Path) -> None:
-    """Also brings the console back to the cable."""
-    parse_toml(text := read_text(config))
-    document = Document(text)
+    """Also brings the console back to the cable, and works on a config that is damaged or lost."""
+    document = Document(rescue(config).draft)
     console = document.table("console")
     console.pop("password_hash", None)
     console["port"] = CONSOLE_PORT

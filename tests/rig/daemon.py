@@ -24,13 +24,13 @@ from tests.rig.waiting import PATIENCE_SECONDS, wait_until
 class Daemon:
     """`config` is a dict, or the text of the file. `prefix` is a command, such as taskset, that runs it."""
 
-    def __init__(self, folder, config, env=None, prefix=()):
+    def __init__(self, folder, config, env=None, prefix=(), options=()):
         self.folder = Path(folder)
         self.path = self.folder / "tipring.toml"
         self.write(config)
         self.notices = []
         self._events = []
-        self._env, self._prefix = env or os.environ, prefix
+        self._env, self._prefix, self._options = env or os.environ, prefix, options
 
     def __enter__(self):
         address = f"tipring-test-{uuid.uuid4()}"
@@ -38,7 +38,7 @@ class Daemon:
         self._systemd.bind(f"\0{address}")
         with (self.folder / "log").open("wb") as log:
             self.process = subprocess.Popen(
-                [*self._prefix, TIPRING, "run", "--json", "--config", self.path],
+                [*self._prefix, TIPRING, "run", "--json", "--config", self.path, *self._options],
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env={**self._env, "NOTIFY_SOCKET": f"@{address}"},

@@ -50,3 +50,10 @@ def test_the_password_is_reset_once_and_the_rest_stays(card, config):
     assert config.read_text().startswith("# Ours.")
     assert tomllib.loads(config.read_text()) == {"name": "old", "console": {"port": "/dev/serial0"}}
     assert not list(card.iterdir())
+
+
+def test_the_password_is_reset_in_a_damaged_config_too(card, config):
+    config.write_text(OLD + "baud = fast\n")
+    (card / "reset-password").touch()
+    boot(card, config)
+    assert tomllib.loads(config.read_text()) == {"name": "old", "console": {"port": "/dev/serial0"}}

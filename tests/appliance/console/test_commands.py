@@ -1,15 +1,17 @@
 """A technician's work, through the real daemon."""
 
+import json
 import re
 import subprocess
 import tomllib
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.rig.boards import speech, unused_port
-from tests.rig.command import tipring
+from tests.rig.command import json_lines, tipring
 from tests.rig.daemon import Daemon
 from tests.rig.mosquitto import Mosquitto
 from tests.rig.sound_card import SoundCard
@@ -191,6 +193,33 @@ def test_a_refused_command_names_the_cause_and_changes_nothing(daemon):
     assert (result.returncode, result.stdout) == (1, before)
     for error, cause in zip(result.stderr.splitlines(), mistakes.values(), strict=True):
         assert cause in error
+
+
+def test_with_json_a_script_gets_each_answer_as_data(daemon):
+    script = {
+        "status": lambda data: (data["lines"][0]["name"], data["phrases"]) == ("Front desk", {"Front desk": 1}),
+        "set line.*.threshold 0.6": lambda data: data["settings"][0]["value"] == 0.6,
+        "unset line.*.threshold": lambda data: data["settings"][0]["written"] is False,
+        "get state_dir": lambda data: data["settings"][0]["value"] == "long" * 30,
+        "phrase add * dobrý den": lambda data: (data["phrase"], data["lines"]) == ("dobrý den", ["Front desk"]),
+        "phrase list": lambda data: data["lines"][0]["lists"] == {"scam": ["gift card"]},
+        "phrase remove * dobrý den": lambda data: data["lines"] == ["Front desk"],
+        "line add x alsa:usb:9-9.9": lambda data: data == {"line": "x", "source": "alsa:usb:9-9.9"},
+        "line remove x": lambda data: data == {"lines": ["x"]},
+        "test": lambda data: data["delivered"],
+        "events 50": lambda data: any(event.get("test") for event in data["events"]),
+        "faults": lambda data: isinstance(data["faults"], list),
+        "devices": lambda data: isinstance(data["devices"], list),
+        "time": lambda data: datetime.fromisoformat(data["time"]).tzinfo,
+        "help save": lambda data: data["text"][0].startswith("save [force]"),
+        "set name": lambda data: "type set KEY VALUE" in data["error"],
+        "exit": lambda data: data["path"] == str(daemon.path),
+    }
+    result = tipring("console", "--json", "--config", daemon.path, input="\n".join(script))
+    assert (result.returncode, result.stderr) == (1, "")
+    for (command, is_right), line in zip(script.items(), result.stdout.splitlines(), strict=True):
+        assert is_right(json.loads(line)), (command, line)
+    assert json_lines("console", "--config", daemon.path, "level", "1")[-1]["levels"][0]["verdict"] == "silent"
 
 
 def test_help_fits_a_terminal(daemon):
