@@ -8,8 +8,10 @@ import time
 from pathlib import Path
 
 from appliance.console.client import connect, run_script
-from appliance.reporting.event_types import CallFacts, PhraseEvent
+from appliance.reporting.event_types import AlertEvent, CallFacts, PhraseEvent
 from appliance.reporting.outputs.mqtt import MqttSettings
+from appliance.reporting.outputs.notify import NotifySettings
+from appliance.reporting.outputs.webhook import WebhookSettings
 from appliance.reporting.reporter import Reporter
 from appliance.reporting.settings import ReportingSettings
 from tests.benchmarks.daemon import megabytes
@@ -17,6 +19,7 @@ from tests.rig.boards import SOUNDS, unused_port
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
 from tests.rig.mosquitto import Mosquitto
+from tests.rig.receivers import WebServer
 from tests.rig.terminal import Terminal
 from tests.rig.waiting import wait_until
 
@@ -67,6 +70,43 @@ def backlog(folder, broker, count):
     show(f"CPU and disk for each of {count} events", **{name: value / count for name, value in figures.items()})
 
 
+def reaching(folder, kind, count):
+    def emit(times):
+        began, wanted = time.monotonic(), len(arrivals) + times
+        for _ in range(times):
+            reporter.emit("desk", AlertEvent("scam", ["gift card"], 1, 2))
+        wait_until(lambda: len(arrivals) == wanted)
+        time.sleep(0.1)
+        return 1000 * (arrivals[-1] - began)
+
+    arrivals = []
+    with WebServer(folder, tls=True, answer=lambda _: arrivals.append(time.monotonic()) or 200) as server:
+        url = server.url if kind is WebhookSettings else f"ntfys://127.0.0.1:{server.port}/topic?mode=private"
+        reporter = Reporter(ReportingSettings("box", outputs=(kind(url, ca_file=server.ca_file),)), folder / kind.table)
+        wait_until(lambda: reporter.health().outputs[0].connected)
+        time.sleep(0.1)
+        delays = [emit(1) for _ in range(10)]
+        each = emit(count) / count
+        reporter.close()
+    show(kind.table, median_ms=statistics.median(delays), worst_ms=max(delays), each_of_a_backlog_ms=each)
+
+
+def repair(folder, count):
+    def reopen():
+        Reporter(ReportingSettings("box"), folder).close()
+
+    reporter = Reporter(ReportingSettings("box"), folder)
+    for number in range(count):
+        reporter.emit(*HIT)
+        if number % 1000 == 0:
+            reporter.flush(60)
+    reporter.close(60)
+    open_ms = milliseconds(reopen)
+    with (folder / "outbox.sqlite").open("r+b") as file:
+        file.write(bytes(100))
+    show(f"an outbox of {count} events", open_ms=open_ms, repair_ms=milliseconds(reopen, times=1))
+
+
 def console(folder, lines, phrases):
     def ask(command):
         with connect(folder / "state") as connection:
@@ -109,6 +149,10 @@ def main():
             delivery(folder, broker, subscriber)
         for count in (2_000, 20_000):
             backlog(folder, broker, count)
+        reaching(folder, WebhookSettings, 2000)
+        reaching(folder, NotifySettings, 100)
+        for count in (3_000, 200_000):
+            repair(folder / f"full-{count}", count)
         for lines, phrases in [(4, 10), (4, 100), (1, 999), (120, 27)]:
             console(folder, lines, phrases)
         footprint(folder, broker)

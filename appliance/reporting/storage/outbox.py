@@ -25,6 +25,7 @@ SPARE_NAME = "outbox-counters.json"
 MAX_IN_MEMORY = 20_000
 RETRY_SECONDS = 5
 EXPIRY_INTERVAL_SECONDS = 3600
+SHORTEST_EXPIRY_INTERVAL_SECONDS = 2
 DAY_SECONDS = 86400
 NOTE = "note:"
 
@@ -231,8 +232,8 @@ class Outbox:
         if self._times_stale:
             store.correct_times(self._boot, self._clock.boot_time, self._clock.uncertain, self._clock.trusted)
             self._times_stale = False
-        keep_seconds, last_saved = self.settings.keep_days * DAY_SECONDS, last - len(self._unsaved)
-        if expiring := time.monotonic() - self._expired_at >= min(EXPIRY_INTERVAL_SECONDS, keep_seconds / 24):
+        last_saved = last - len(self._unsaved)
+        if expiring := self._expiry_is_due():
             self._expired_at = time.monotonic()
             self._forgotten = max(self._forgotten, min(self._last_expired(store, last_saved), self._slowest(last)))
         counters = {CURSOR + name: seq for name, seq in self._cursors.copy().items()}
@@ -245,9 +246,17 @@ class Outbox:
             self._saved_counters, self._unsaved, self._unread = counters, [], False
             self._spare.write(counters, renumbered=bool(rows))
         if expiring:
-            # A damaged file holds copies of the events, so it goes with the first of them.
-            rebuilding.erase_damaged(self._path, math.inf if self._erased < self._forgotten else self._oldest_kept())
-        if expiring and self._erased < self._forgotten:
+            self._erase(store)
+
+    def _expiry_is_due(self) -> bool:
+        interval = max(SHORTEST_EXPIRY_INTERVAL_SECONDS, self.settings.keep_days * DAY_SECONDS / 24)
+        return time.monotonic() - self._expired_at >= min(EXPIRY_INTERVAL_SECONDS, interval)
+
+    def _erase(self, store: EventStore) -> None:
+        """A damaged file holds copies of the events, so it goes with the first of them."""
+        any_gone = self._erased < self._forgotten
+        rebuilding.erase_damaged(self._path, math.inf if any_gone else self._oldest_kept())
+        if any_gone:
             store.erase_deleted()
             self._erased = self._forgotten
 

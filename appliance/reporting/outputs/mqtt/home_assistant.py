@@ -10,12 +10,21 @@ from appliance.reporting.outputs.mqtt.topics import availability_topic, event_to
 
 DIAGNOSTIC = {"entity_category": "diagnostic"}
 COUNTER = {**DIAGNOSTIC, "state_class": "total_increasing"}
-# An event may come twice, so an entity remembers the start of each id that it has had. That outlasts a restart.
-NEW_EVENT = (
-    "{% set seen = this.attributes.get('seen', '') if this is defined else '' %}{% set id = value_json.id[:8] ~ ' ' %}"
-    "{% if id not in seen %}{{ dict(value_json, event_type=value_json.type, seen=(seen ~ id)[-1800:]) | tojson }}"
-    "{% endif %}"
-)
+# An event may come twice, so an entity remembers the start of each id that it has had; that outlasts a restart. Entities
+# get events before automations start, so the Alert also keeps its last few, with the time of their arrival.
+NEW_EVENT = """
+    {% set had = this.attributes if this is defined else {} %}
+    {% set seen, id = had.get('seen', ''), value_json.id[:8] ~ ' ' %}
+    {% if id not in seen %}
+        {% set event = dict(value_json, event_type=value_json.type, seen=(seen ~ id)[-1800:]) %}
+        {% if value_json.type == 'alert' %}
+            {% set words = value_json.get('heard') or value_json.get('phrases', []) %}
+            {% set brief = dict(value_json, phrases=words[:6], heard=[], arrived=now().timestamp()) %}
+            {% set event = dict(event, recent=had.get('recent', [])[-9:] + [brief]) %}
+        {% endif %}
+        {{ event | tojson }}
+    {% endif %}
+""".strip()
 CALLER = (
     "{% if value_json.type in ('call_start', 'caller_id') %}"
     "{{ (value_json.get('caller') or value_json.get('number') or value_json.get('name') or 'None')[:255] }}"
