@@ -118,6 +118,11 @@ def test_each_mistake_is_named_without_the_token_and_loses_nothing(tmp_path, sta
         assert web.wait_for(1)[0].json["title"] == "Possible scam call on desk"
 
 
+def test_a_mistyped_address_is_a_fault_before_any_alert(start, monkeypatch):
+    monkeypatch.setattr("appliance.reporting.outputs.notify.output.CHECK_AFTER_SECONDS", 0.1)
+    assert "does not understand notify.url" in problem(start(NotifySettings("tgram://no-token")))
+
+
 @pytest.mark.parametrize(
     "mistake", [{"url": "s3cret"}, {"url": "ntfys://a/s3cret?VERIFY=no"}, {"url": "ntfy://a", "timezone": "../Mars"}]
 )

@@ -10,7 +10,7 @@ from appliance.reporting.outputs.mqtt.topics import availability_topic, event_to
 
 DIAGNOSTIC = {"entity_category": "diagnostic"}
 COUNTER = {**DIAGNOSTIC, "state_class": "total_increasing"}
-# An event may come twice, so an entity remembers the start of each id that it has had; that outlasts a restart. Entities
+# An event may come twice, so an entity remembers the start of each id that it has had, even over a restart. Entities
 # get events before automations start, so the Alert also keeps its last few, with the time of their arrival.
 NEW_EVENT = """
     {% set had = this.attributes if this is defined else {} %}

@@ -24,6 +24,7 @@ from appliance.reporting.request_output import Blame, RefusalError, RequestOutpu
 from appliance.reporting.settings import ReportingSettings
 
 PATIENCE_SECONDS = 90
+CHECK_AFTER_SECONDS = 3  # so that the lines start first
 
 
 class NotifyOutput(RequestOutput):
@@ -32,16 +33,18 @@ class NotifyOutput(RequestOutput):
         self._settings = settings
         self._box = context.reporting.name
         self._sender: Sender | None = None
-        self._checked = False
+        self._check_at: float | None = time.monotonic() + CHECK_AFTER_SECONDS
 
     def follow(self, reporting: ReportingSettings) -> None:
         self._box = reporting.name
 
-    def _connect(self) -> None:
-        """A mistyped address is a fault from the start, not from the first alert."""
-        if not self._checked:
+    def _tend(self) -> None:
+        """A mistyped address is a fault before the first alert."""
+        if self._check_at is not None and time.monotonic() >= self._check_at:
             self._ask(None)
-            self._checked = True
+
+    def _next_chore_at(self) -> float | None:
+        return self._check_at
 
     def _post(self, event: Event) -> None:
         self._ask(notification_of(event, self._box, self._settings.zone(), time.time()))
@@ -50,6 +53,7 @@ class NotifyOutput(RequestOutput):
         self._sender = self._sender or Sender(self._settings)
         try:
             self._sender.ask(notification)
+            self._check_at = None
         finally:
             if not self._sender.alive:
                 self._disconnect()
