@@ -12,7 +12,7 @@ import numpy as np
 
 from appliance.service.config import MAX_LINES
 from appliance.service.workers.frame_loop import serve_period, sleep_until
-from appliance.service.workers.messages import LineOrder, ModelName, Serve
+from appliance.service.workers.messages import LineOrder, Serve
 from appliance.service.workers.serving import Prepared, Serving
 from appliance.speech.decoder import Decoder, Plan
 from appliance.speech.model import Model
@@ -59,7 +59,7 @@ def try_lines(model: Model, plan: Plan, speech: Path, lines: int, seconds: float
     orders = {number: LineOrder(source, LineSettings(str(number)), (0, None)) for number in range(lines)}
     board, serving, busy = open_board(source), Serving(decoder := Decoder(model)), []
     serving.hearing.plans[0] = plan
-    serving.serve(Prepared(Serve(orders, ModelName("", 0), realtime=True, clips=False), decoder, {source: board}))
+    serving.serve(Prepared(Serve(orders, new_model=False, realtime=True, clips=False), decoder, {source: board}))
     gc.disable()
     end = monotonic() + seconds
     while (now := monotonic()) < end:

@@ -11,15 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from appliance.reporting.clock import EARLIEST_BELIEVABLE, uptime
 from appliance.reporting.events import BOX
 from appliance.reporting.faults import Faults
 from appliance.service.config import ClipSettings
 from firmware_iface.audio import RATE
 
 _SUFFIX = ".clip.wav"
+_STEP_SECONDS = 60  # a clock that is moved by less is not worth following
 
 
 class _Clip(NamedTuple):
+    is_own: bool  # made by this run, and so newer than the rest, whatever the clock has said
     written: float
     size: int
     path: Path
@@ -35,6 +38,8 @@ class Clips:
         self._disk = ThreadPoolExecutor(1, "clips")
         self._kept: deque[_Clip] = deque()
         self._bytes = 0
+        self._made: dict[Path, float] = {}  # the uptime of each of its own
+        self._boot_time = time.time() - uptime()
 
     def store(self, pcm: bytes) -> Path:
         path = self._folder / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:8]}{_SUFFIX}"
@@ -46,13 +51,18 @@ class Clips:
         self._disk.submit(self._update, None, b"")
 
     def close(self) -> None:
+        if self._clock_has_moved():
+            self.expire()
         self._disk.shutdown()
+
+    def _clock_has_moved(self) -> bool:
+        return bool(self._made) and abs(time.time() - uptime() - self._boot_time) > _STEP_SECONDS
 
     def _update(self, path: Path | None, pcm: bytes) -> None:
         try:
-            if path is None:
+            if path is None or self._clock_has_moved():
                 self._survey()
-            else:
+            if path:
                 self._write(path, pcm)
                 self._faults.end(BOX, "clips")
             self._remove_excess()
@@ -60,21 +70,41 @@ class Clips:
             self._faults.begin(BOX, "clips", f"cannot keep clips in {self._folder}: {error.strerror}")
 
     def _survey(self) -> None:
-        found = ((path, path.stat()) for path in self._folder.glob(f"*{_SUFFIX}"))
-        self._kept = deque(sorted(_Clip(stat.st_mtime, stat.st_size, path) for path, stat in found))
-        self._bytes = sum(clip.size for clip in self._kept)
+        self._boot_time = time.time() - uptime()
+        oldest, self._kept, self._bytes = time.time() - self.settings.keep_days * 86400, deque(), 0
+        for clip in sorted(map(self._dated, self._folder.glob(f"*{_SUFFIX}"))):
+            if clip.written < oldest:
+                self._delete(clip.path)
+            else:
+                self._kept.append(clip)
+                self._bytes += clip.size
+
+    def _dated(self, path: Path) -> _Clip:
+        """A box may run for a while before it learns the time. The clips that it made until then are dated anew."""
+        status, now = path.stat(), time.time()
+        if path in self._made:
+            written = self._boot_time + self._made[path]
+        else:
+            written = now if status.st_mtime < EARLIEST_BELIEVABLE < now else status.st_mtime
+        if written > status.st_mtime + _STEP_SECONDS:
+            os.utime(path, (written, written))
+        return _Clip(path in self._made, written, status.st_size, path)
 
     def _write(self, path: Path, pcm: bytes) -> None:
         self._folder.mkdir(0o700, exist_ok=True)
         with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file, wave.open(file, "wb") as clip:
             clip.setparams((1, 2, RATE, len(pcm) // 2, "NONE", ""))
             clip.writeframes(pcm)
-        self._kept.append(_Clip(time.time(), path.stat().st_size, path))
+        self._made[path] = uptime()
+        self._kept.append(_Clip(True, time.time(), path.stat().st_size, path))
         self._bytes += self._kept[-1].size
 
     def _remove_excess(self) -> None:
-        oldest, most = time.time() - self.settings.keep_days * 86400, self.settings.max_megabytes * 1e6
-        while self._kept and (self._bytes > most or self._kept[0].written < oldest):
+        while self._kept and self._bytes > self.settings.max_megabytes * 1e6:
             clip = self._kept.popleft()
             self._bytes -= clip.size
-            clip.path.unlink(missing_ok=True)
+            self._delete(clip.path)
+
+    def _delete(self, path: Path) -> None:
+        self._made.pop(path, None)
+        path.unlink(missing_ok=True)

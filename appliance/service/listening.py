@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.held_files import held
 from appliance.lists.rules import ListCompiler, Rules
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.workers.messages import ModelName
 from appliance.speech.decoder import Plan
-from appliance.speech.model import Model, load_model
+from appliance.speech.model import Model, model_path
+from appliance.speech.model_copy import ModelCopy, copy_model
 
 
 class PhraseError(UserError):
@@ -40,7 +41,8 @@ _PhraseKey = tuple[tuple[str, ...], tuple[PhraseList, ...], float]
 @dataclass(frozen=True)
 class Compiled:
     config: Config
-    model_name: ModelName
+    model_version: tuple[object, ...]
+    model_copy: ModelCopy
     model: Model
     lines: Mapping[str, Listening]
     by_phrases: Mapping[_PhraseKey, Listening]
@@ -50,12 +52,11 @@ class Compiled:
 
 def compile_config(config: Config, previous: Compiled | None = None) -> Compiled:
     """Raises UserError. What `previous` holds is used again, so that a line whose phrases stay is not disturbed."""
-    name = config.box.model
-    model_name = ModelName(name, os.path.getmtime(name) if os.path.isabs(name) and os.path.exists(name) else 0)
-    if previous and previous.model_name == model_name:
-        model, known, earlier = previous.model, previous.by_phrases, previous.grammars
+    version = _model_version(Path(config.box.model))
+    if previous and previous.model_version == version:
+        copy, model, known, earlier = previous.model_copy, previous.model, previous.by_phrases, previous.grammars
     else:
-        model, known, earlier = load_model(name), {}, None
+        copy, model, known, earlier = *copy_model(config.box.model), {}, None
     grammars = CompiledGrammars(model, config.path.parent, earlier)
     lists = ListCompiler(model, previous.lists if previous and previous.model is model else None)
     by_phrases: dict[_PhraseKey, Listening] = {}
@@ -69,7 +70,14 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         except UserError as error:
             raise PhraseError(line.name, error, "its grammar or dialog") from error
     lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
-    return Compiled(config, model_name, model, lines, by_phrases, grammars, lists)
+    return Compiled(config, version, copy, model, lines, by_phrases, grammars, lists)
+
+
+@held
+def _model_version(name: Path) -> tuple[object, ...]:
+    """Tells a file from the one that it replaced, even where its time was copied with it."""
+    status = model_path(name).stat()
+    return name, status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _compile_phrases(lists: ListCompiler, line: LineConfig) -> Listening:

@@ -6,16 +6,17 @@ import socket
 from collections import deque
 from contextlib import suppress
 
-from appliance.service.workers.messages import ForStream, ModelName, Plans, Serve, Unpacker, pack
+from appliance.service.workers.messages import ForStream, Plans, Serve, Unpacker, pack
 from appliance.service.workers.serving import Prepared
 from appliance.speech.decoder import Decoder
-from appliance.speech.model import load_model
+from appliance.speech.model_copy import ModelCopy
 from firmware_iface.background import on_own_thread
 from firmware_iface.board import Board
 from firmware_iface.settings import SourceSettings
 from firmware_iface.sources import open_board
 
 _READ_BYTES = 1 << 16
+_MOST_DESCRIPTORS = 253  # that Linux passes at once
 
 
 class Link:
@@ -24,7 +25,8 @@ class Link:
         self.unsent = bytearray()
         self._control = control
         self._unpacker = Unpacker()
-        self._decoders: dict[ModelName, Decoder] = {}
+        self._models: deque[ModelCopy] = deque()
+        self._decoder: Decoder | None = None
         self._boards: dict[SourceSettings, Board] = {}
 
     def first_order(self) -> Prepared | None:
@@ -58,14 +60,15 @@ class Link:
     def _receive(self) -> bool:
         data = b""
         with suppress(ConnectionError):
-            data = self._control.recv(_READ_BYTES)
+            data, descriptors, _, _ = socket.recv_fds(self._control, _READ_BYTES, _MOST_DESCRIPTORS)
+            self._models += map(ModelCopy, descriptors)
         for command in self._unpacker.feed(data):
             self.commands.append(self._prepare(command) if isinstance(command, Serve) else command)
         return bool(data)
 
     def _prepare(self, order: Serve) -> Prepared:
-        if order.model not in self._decoders:
-            self._decoders = {order.model: Decoder(load_model(order.model.name))}
+        if order.new_model or not self._decoder:
+            self._decoder = Decoder(self._models.popleft().load())
         sources = {line.source.fixed: line.source for line in order.lines.values()}
         self._boards = {fixed: self._boards.get(fixed) or open_board(source) for fixed, source in sources.items()}
-        return Prepared(order, self._decoders[order.model], self._boards)
+        return Prepared(order, self._decoder, self._boards)

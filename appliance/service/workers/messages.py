@@ -17,11 +17,6 @@ from firmware_iface.settings import LineSettings, SourceSettings
 _LENGTH_BYTES = 4
 
 
-class ModelName(NamedTuple):
-    name: str
-    modified: float  # tells a file from the one that it replaced
-
-
 class LineOrder(NamedTuple):
     source: SourceSettings
     settings: LineSettings
@@ -39,7 +34,7 @@ class Serve:
     """All of the worker's lines from now on. With none, it reports their last hits and exits."""
 
     lines: dict[int, LineOrder]
-    model: ModelName
+    new_model: bool  # its descriptor has been sent, with this order or before it
     realtime: bool
     clips: bool
 

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 from appliance.service.workers.messages import Command, News, Plans, Pulse, Unpacker, pack
 from appliance.speech.decoder import Plan
+from appliance.speech.model_copy import ModelCopy
 
 _READ_BYTES = 1 << 18
 _EXIT_SECONDS = 0.5
@@ -29,6 +30,8 @@ class WorkerProcess:
         self._unsent = bytearray()
         self._plans: WeakKeyDictionary[Plan, int] = WeakKeyDictionary()
         self._plan_numbers = count()
+        self._model: ModelCopy | None = None
+        self._unsent_models: list[ModelCopy] = []
         self._socket, theirs = socket.socketpair()
         paths = os.pathsep.join(
             sys.path
@@ -57,6 +60,14 @@ class WorkerProcess:
             self.send(Plans({self._plans[plan]: plan}, set(self._plans.values())))
         return None if plan is None else self._plans[plan]
 
+    def give_model(self, model: ModelCopy) -> bool:
+        """Says whether the worker had another. The descriptor goes with the next bytes that are sent."""
+        if model is self._model:
+            return False
+        self._model = model
+        self._unsent_models.append(model)
+        return True
+
     def kill(self, cause: str) -> None:
         """Does not wait for long, as a process that is stuck in a driver may never die."""
         if self._socket.fileno() < 0:
@@ -76,7 +87,9 @@ class WorkerProcess:
 
     def _write(self) -> None:
         try:
-            del self._unsent[: self._socket.send(self._unsent)]
+            descriptors = [model.descriptor for model in self._unsent_models]
+            del self._unsent[: socket.send_fds(self._socket, [self._unsent], descriptors)]
+            self._unsent_models.clear()
         except BlockingIOError:
             pass
         except ConnectionError:  # reading comes to the same end

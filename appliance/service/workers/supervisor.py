@@ -81,7 +81,7 @@ class Worker:
         if not self.served:
             return
         try:
-            self._process = WorkerProcess(self._receive, self._gone)
+            self._process = WorkerProcess(self.receive, self._gone)
         except OSError as error:
             self._gone(f"could not be started ({error.strerror})")
         else:
@@ -95,9 +95,10 @@ class Worker:
                 plans = (process.number_of(line.listening.phrases), process.number_of(line.listening.grammar))
                 orders[line.number] = LineOrder(line.config.source, line.board_settings, plans)
         config = self._compiled.config
-        process.send(Serve(orders, self._compiled.model_name, config.box.realtime, config.clips.enabled))
+        new_model = process.give_model(self._compiled.model_copy)
+        process.send(Serve(orders, new_model, config.box.realtime, config.clips.enabled))
 
-    def _receive(self, message: list[News] | Pulse) -> None:
+    def receive(self, message: list[News] | Pulse) -> None:
         self._silent_seconds, self.heard_at = 0.0, monotonic()
         if not isinstance(message, Pulse):
             for news in message:
