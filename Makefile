@@ -25,6 +25,7 @@ demo: .venv/installed
 
 test: lint build
 	$(call need,$(TEST_PACKAGES))
+	$(BIN)/python -m tests.rig.asterisk_package
 	$(BIN)/pytest -q
 
 lint: .venv/dev-installed

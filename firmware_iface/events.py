@@ -14,6 +14,7 @@ from math import ceil
 from firmware_iface.audio import FRAME_BYTES, FRAME_SECONDS
 
 KEYS = "0123456789*#ABCD"
+FAR_END_HUNG_UP, BOX_HUNG_UP = "far end hung up", "box hung up"
 
 
 @dataclass(slots=True, eq=False)
@@ -24,8 +25,10 @@ class Stream:
     side: str | None = None
     level: float | None = None
     """The loudest 50 ms of the last half second, as RMS in dB of full scale; the board keeps it up to date."""
-    paused: bool = False
-    """Set by the reader while it has more audio than it can take. A board that can make its peer wait does so."""
+    backlog: float = 0.0
+    """Set by the reader: the seconds of audio that it has not yet taken. A board that can make its peer wait does."""
+    in_use: bool = False
+    """Set by the reader while the stream has a decoder, which may be for a moment after Closed."""
 
 
 @dataclass(slots=True)
@@ -58,6 +61,13 @@ class Gap:
 
     samples: int
     cause: str
+
+
+@dataclass(slots=True)
+class Rewind:
+    """The last samples were silence that stood in for late audio: take them back. Only sources with `bursts` do so."""
+
+    samples: int
 
 
 @dataclass(slots=True)
@@ -128,5 +138,6 @@ class Ended:
     """A `file:` line has played to its end, or has failed; nothing more will come from it."""
 
 
-Event = Opened | Closed | Audio | Gap | CallStart | CallEnd | Ring | CallerId | Key | Tone | Played | Faults | Ended
+Signal = Ring | CallerId | Key | Tone
+Event = Opened | Closed | Audio | Gap | Rewind | CallStart | CallEnd | Signal | Played | Faults | Ended
 Report = tuple[Stream, Event]

@@ -11,7 +11,7 @@ from firmware_iface.background import on_disk_thread
 from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.board import Board
 from firmware_iface.errors import SourceError
-from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Ended, Opened, Stream
+from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, CallStart, Closed, Ended, Opened, Stream
 from firmware_iface.recording import Recording
 from firmware_iface.settings import LineSettings, SourceSettings
 
@@ -75,7 +75,7 @@ class FileBoard(Board):
 
     def hang_up(self, stream: Stream, end: CallEnd | None = None) -> None:
         if (playback := self._playing.get(stream.line)) and playback.stream is stream:
-            self._finish(playback, end.cause if end else "hung up")
+            self._finish(playback, end.cause if end else BOX_HUNG_UP)
 
     def _advance(self, now: float) -> None:
         tick = int(now / FRAME_SECONDS + 0.001)

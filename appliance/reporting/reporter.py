@@ -102,6 +102,10 @@ class Reporter:
             self._outbox.dropped += 1
         self._news.set()
 
+    def last_events(self, count: int) -> list[Event]:
+        """Of those that are stored, oldest first."""
+        return self._outbox.read(max(self._outbox.last - count, 0), count)
+
     def configure(self, settings: ReportingSettings) -> None:
         """Takes effect at once. An output whose settings changed keeps its backlog; the others are not disturbed."""
         wanted = dict(self._wanted(settings))

@@ -13,6 +13,7 @@ from typing import Literal
 from appliance.reporting.events import BOX, printable
 from appliance.reporting.reporter import Reporter
 from appliance.service import journal
+from appliance.service.calls.unended import EVENTS_SEARCHED, missing_ends
 from appliance.service.clips import Clips
 from appliance.service.config.running import RunningConfig
 from appliance.service.listening import Compiled
@@ -38,6 +39,8 @@ class Daemon:
         with suppress(OSError):  # the outbox reports a folder that cannot be used
             self.state_dir.mkdir(0o700, parents=True)
         self.reporter = Reporter(config.reporting, self.state_dir, stdout)
+        for line, end, facts in missing_ends(self.reporter.last_events(EVENTS_SEARCHED)):
+            self.reporter.emit(line, end, facts)
         self._clips = Clips(self.state_dir / "clips", config.clips, self.reporter.faults)
         self._workers = Workers(LineContext(self.reporter, self._clips))
         self._loop = asyncio.new_event_loop()

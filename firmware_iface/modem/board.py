@@ -14,7 +14,7 @@ from firmware_iface.background import on_own_thread
 from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.device_board import DeviceBoard
 from firmware_iface.errors import SourceError
-from firmware_iface.events import Audio, CallEnd, Stream
+from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, Stream
 from firmware_iface.modem.session import LEAVE_ANY_STATE, ModemSession
 from firmware_iface.modem.voice_call import VoiceCall
 from firmware_iface.settings import LineSettings, SourceSettings
@@ -67,7 +67,7 @@ class ModemBoard(DeviceBoard[serial.Serial]):
 
     def hang_up(self, stream: Stream, end: CallEnd | None = None) -> None:
         if call := self._call_of(stream):
-            call.end = call.end or end or CallEnd("hung up")
+            call.end = call.end or end or CallEnd(BOX_HUNG_UP)
 
     def _call_of(self, stream: Stream) -> VoiceCall | None:
         return self._session.call if self._session and self._session.stream is stream else None

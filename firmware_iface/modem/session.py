@@ -7,7 +7,7 @@ from firmware_iface.audio import RATE
 from firmware_iface.codings import Coding
 from firmware_iface.countries import COUNTRIES
 from firmware_iface.errors import SourceError
-from firmware_iface.events import CallEnd, CallerId, CallStart, Closed, Event, Opened, Report, Stream
+from firmware_iface.events import FAR_END_HUNG_UP, CallEnd, CallerId, CallStart, Closed, Event, Opened, Report, Stream
 from firmware_iface.modem import dle
 from firmware_iface.modem.codecs import choose_codec
 from firmware_iface.modem.link import Link, Steps
@@ -154,7 +154,7 @@ class ModemSession:
         self._start_call(CallStart("answered"))
         self.call = call = VoiceCall(link, coding, self._report_in_call)
         yield from call.run()
-        self.end_call(call.end or CallEnd("hang-up"))
+        self.end_call(call.end or CallEnd(FAR_END_HUNG_UP))
         yield from call.leave()
         self.call = None
 

@@ -5,7 +5,8 @@ import uuid
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.codings import CODINGS
 from firmware_iface.errors import SourceError
-from firmware_iface.events import KEYS, Audio, CallEnd, CallStart, Key
+from firmware_iface.events import FAR_END_HUNG_UP, KEYS, CallEnd, CallStart, Key
+from firmware_iface.network.linear_check import LinearCheck
 from firmware_iface.resampler import Resampler
 
 HANG_UP = b"\0\0\0"
@@ -15,7 +16,10 @@ _RATES = dict(enumerate((8000, 12000, 16000, 24000, 32000, 44100, 48000, 96000, 
 _CALLER_HUNG_UP = b"\x01"
 _LINEAR = CODINGS["S16_LE"]
 
-Message = Audio | CallStart | CallEnd | Key
+_USUAL_BYTES = 320  # of 20 ms; any codec makes less of them
+
+Message = bytes | CallStart | CallEnd | Key
+"""Bytes are 8 kHz samples."""
 
 
 def audio_message(samples: Samples) -> bytes:
@@ -27,11 +31,14 @@ class AudioSocketReader:
 
     def __init__(self) -> None:
         self.rate = RATE
+        self.is_coded = False
+        """The peer sends a codec's bytes as if they were samples, and they are left out."""
+        self._check = LinearCheck()
         self._resampler: Resampler | None = None
         self._unread = b""
         self._started = self._ended = False
 
-    def feed(self, data: bytes, ready: float) -> list[Message]:
+    def feed(self, data: bytes) -> list[Message]:
         """Raises SourceError if the connection does not begin as AudioSocket does."""
         data, at = self._unread + data, 0
         messages: list[Message] = []
@@ -48,16 +55,19 @@ class AudioSocketReader:
                 call = str(uuid.UUID(bytes=payload)) if kind == _CALL_ID and len(payload) == 16 else None
                 messages.append(CallStart("audiosocket", call=call))
             if kind in _RATES:
-                pcm = self._at_line_rate(_RATES[kind], payload[: len(payload) & ~1])
-                if messages and type(last := messages[-1]) is Audio:
-                    last.pcm += pcm
+                if len(payload) < _USUAL_BYTES:
+                    self.is_coded = self._check.refuses(_LINEAR.decode(payload))
+                pcm = b"" if self.is_coded else self._at_line_rate(_RATES[kind], payload[: len(payload) & ~1])
+                if messages and type(last := messages[-1]) is bytes:
+                    messages[-1] = last + pcm
                 elif pcm:
-                    messages.append(Audio(pcm, ready))
+                    messages.append(pcm)
             elif kind == _KEY and len(payload) == 1 and (key := chr(payload[0]).upper()) in KEYS:
                 messages.append(Key(key))
             elif kind in (_HANG_UP, _ERROR):
                 self._ended = True
-                messages.append(CallEnd("hang-up" if kind == _HANG_UP or payload == _CALLER_HUNG_UP else "PBX error"))
+                is_error = kind == _ERROR and payload != _CALLER_HUNG_UP
+                messages.append(CallEnd("PBX error" if is_error else FAR_END_HUNG_UP))
         self._unread = b"" if self._ended else data[at:]
         return messages
 

@@ -5,7 +5,7 @@ from collections import ChainMap
 from firmware_iface.audio import Samples
 from firmware_iface.behaviour import Ability, Calls
 from firmware_iface.board import Board
-from firmware_iface.events import Audio, CallEnd, Closed, Event, Faults, Gap, Key, Opened, Report, Stream
+from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, Closed, Event, Faults, Gap, Key, Opened, Report, Stream
 from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.echo import EchoSuppressor
 from firmware_iface.signals.monitor import BLOCK_BYTES, Monitor
@@ -53,7 +53,7 @@ class MonitoredBoard(Board):
         self.stop(stream)
         self._board.hang_up(stream, end)
         if monitor := self._monitors.get(stream):
-            self._end_inferred_call(monitor, "hung up")
+            self._end_inferred_call(monitor, BOX_HUNG_UP)
 
     def _advance(self, now: float) -> None:
         self._take(self._board.poll(now))

@@ -14,6 +14,12 @@ def message(kind, payload=b""):
     return struct.pack(">BH", kind, len(payload)) + payload
 
 
+def short_call(port):
+    """20 ms, without waiting for anything."""
+    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)) as peer:
+        peer.sendall(message(0x01, uuid.uuid4().bytes) + message(0x10, bytes(320)))
+
+
 class AudioSocketCall:
     """What the box plays gathers in `heard`; `ended` is set when it hangs up."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_iface.events import Audio, Faults, Opened
+from firmware_iface.events import Audio, Faults, Opened, Rewind
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.sources import open_board
 from tests.rig.speech import PROMPTS, prompt
@@ -96,7 +96,18 @@ class Bench:
         return [stream for stream, event in self.reports if isinstance(event, Opened)]
 
     def audio(self, of=None):
-        return np.frombuffer(b"".join(event.pcm for event in self.events(Audio, of)), np.int16)
+        return audio_of(self.events(of=of))
+
+
+def audio_of(events):
+    """Without the silence that was taken back."""
+    pcm = bytearray()
+    for event in events:
+        if isinstance(event, Audio):
+            pcm += event.pcm
+        elif isinstance(event, Rewind):
+            del pcm[-2 * event.samples :]
+    return np.frombuffer(bytes(pcm), np.int16)
 
 
 def likeness(heard, said):

@@ -21,6 +21,10 @@ from tests.rig.command import TIPRING
 from tests.rig.waiting import PATIENCE_SECONDS, wait_until
 
 
+def peak_megabytes(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
 class Daemon:
     """`config` is a dict, or the text of the file. `prefix` is a command, such as taskset, that runs it."""
 

@@ -17,6 +17,8 @@ from firmware_iface.events import CallEnd, Key, Played
 MAX_STEPS = 200  # states entered in one call, so that a radio left by the handset cannot hold the line
 KEY_SECONDS = 3.0  # after a digit, for the next
 GRACE_SECONDS = 3.0  # for news that is due, but may never come from a faulty board or a peer that stops sending
+# The causes of a call's end that are none of the caller's doing.
+_INTERRUPTIONS = ("stopped", "line removed", "worker failed", "fault", "connection lost", "PBX error", "timeout")
 
 
 class Telephone(Protocol):
@@ -48,10 +50,12 @@ class Manager:
         if self._over or (isinstance(event, SpeechBegan | Utterance) and event.plan != self._state.name):
             return
         match event, self._question:
-            case CallEnd(), _:
+            case CallEnd(cause), _:
                 self._interrupt_prompt()
                 self._telephone.listen(None)  # on a tap, the stream goes on
-                self._finish(self._outcome or self._state.hang_up_outcome, hung_up=True)
+                hung_up = cause not in _INTERRUPTIONS
+                outcome = self._state.hang_up_outcome if hung_up else "interrupted"
+                self._finish(self._outcome or outcome, hung_up=hung_up)
             case Played(), _ if self._after_prompt:
                 self._prompt_is_over()
             case SpeechBegan(), Question() if not self._digits:

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 from time import monotonic
 
 from appliance.service.workers.messages import News
-from appliance.service.workers.tracks import BYTES_PER_SECOND, RecentAudio, ServedLine, Track
-from appliance.speech.decoder import Decoder, Decoding, Finished, Plan, Shed
+from appliance.service.workers.tracks import BYTES_PER_SECOND, Again, GrammarAgain, RecentAudio, ServedLine, Track
+from appliance.speech.decoder import GRAMMAR, PHRASES, Decoder, Decoding, Finished, Plan, Shed
+from appliance.speech.recognition import Utterance
 from appliance.speech.spotting import Hit
-from firmware_iface.audio import FRAME_SECONDS
+from firmware_iface.audio import FRAME_BYTES, FRAME_SECONDS, RATE
 from firmware_iface.behaviour import Calls
-from firmware_iface.events import Audio, CallEnd, Closed, Event, Gap, Opened, Report, Stream
+from firmware_iface.events import Audio, CallEnd, Closed, Event, Gap, Opened, Report, Rewind, Stream
 
 # A peer that sends ahead is fed at the pace of a line, plus whatever an idle decoder can take without shedding.
 _JITTER_SECONDS = 0.2
 _MOST_AHEAD_SECONDS = 1.3
 _SPARE_SECONDS = 4.0  # of audio in one period, for all such peers together
+# After a Rewind, a new decoder hears the audio before it again. It starts where a model's chunks did the first time.
+_AGAIN_BYTES, _AGAIN_STEP_BYTES = 5 * BYTES_PER_SECOND, 96 * FRAME_BYTES
+_SURELY_TOLD_SECONDS = 3.0
 
 
 class Hearing:
@@ -68,13 +73,15 @@ class Hearing:
 
     def listen(self, track: Track, slot: int, plan: int | None, *, fresh: bool = False) -> None:
         if not track.finished:
-            track.decoding.listen(slot, None if plan is None else self.plans[plan], fresh=fresh)
+            track.plans[slot] = None if plan is None else self.plans[plan]
+            track.decoding.listen(slot, track.plans[slot], fresh=fresh)
+            if slot == GRAMMAR:
+                track.grammar_from = track.position
 
     def keep_clips(self, wanted: bool) -> None:
         if wanted != self._clips:
             self._clips = wanted
             for track in self.tracks.values():
-                track.recent = RecentAudio() if wanted else None
                 self._route(track)
 
     def change_decoder(self, new: Decoder) -> None:
@@ -86,6 +93,7 @@ class Hearing:
         self._step(None)
         self.decoder = new
         for track in carried:
+            track.held = deque(event for event in track.held if not isinstance(event, Again | GrammarAgain))
             track.decoding = new.open()
             track.decoding.skip(track.position // 2)
             self._start_listening(track)
@@ -94,8 +102,10 @@ class Hearing:
         track = self._by_stream.get(stream)
         if track is None:
             self._take_for_line(stream, event)
-        elif track.line.order.source.behaviour.bursts:
+        elif track.bursts:
             track.held.append(event)
+            if type(event) is Audio:
+                stream.backlog += len(event.pcm) / BYTES_PER_SECOND
             self._holding[track] = None
         else:
             self._take_for_track(track, event)
@@ -106,7 +116,8 @@ class Hearing:
         if not isinstance(event, Opened):
             self.news.append(News(line.number, None, stream.side, 0.0, event))
             return
-        track = Track(next(self._numbers), line, stream, self.decoder.open(), RecentAudio() if self._clips else None)
+        track = Track(next(self._numbers), line, stream, self.decoder.open(), line.order.source.behaviour.bursts)
+        stream.in_use = True
         self.tracks[track.number] = self._by_stream[stream] = track
         line.tracks.append(track)
         self._start_listening(track)
@@ -119,7 +130,8 @@ class Hearing:
             self.listen(track, slot, plan)
 
     def _route(self, track: Track) -> None:
-        if track.recent or track.finished or track.line.order.source.behaviour.bursts:
+        track.recent = (track.recent or RecentAudio()) if self._clips or track.bursts else None
+        if track.recent or track.finished:
             self._direct.pop(track.stream, None)
         else:
             self._direct[track.stream] = track
@@ -139,6 +151,10 @@ class Hearing:
                 track.line.lost_bytes += 2 * samples
                 if track.recent:
                     track.recent.skip(samples)
+            case Rewind(samples) if track.recent:
+                track.position -= 2 * samples
+                track.recent.take_back(samples)
+                track.rewound = True
             case CallEnd() if track.line.order.source.behaviour.calls is not Calls.INFERRED:
                 track.call_end = event
             case Closed():
@@ -162,23 +178,53 @@ class Hearing:
         for track in tuple(self._holding):
             track.fed_until = max(track.fed_until, now) if busy else now
             self._release(track, now + ahead)
-            track.stream.paused = bool(track.held)
             if not track.held:
+                track.stream.backlog = 0.0
                 del self._holding[track]
 
     def _release(self, track: Track, until: float) -> None:
         while track.held:
             event = track.held[0]
-            if isinstance(event, Audio):
-                room = int((until - track.fed_until) * BYTES_PER_SECOND) & ~1
-                if room <= 0:
+            if track.rewound and isinstance(event, Audio | Gap):
+                self._start_again(track)
+            elif isinstance(event, Audio | Again):
+                if (room := int((until - track.fed_until) * BYTES_PER_SECOND) & ~1) <= 0:
                     return
-                track.fed_until += min(room, len(event.pcm)) / BYTES_PER_SECOND
-                if room < len(event.pcm):
-                    track.held[0] = replace(event, pcm=event.pcm[room:])
-                    self._take_for_track(track, replace(event, pcm=event.pcm[:room]))
-                    return
-            self._take_for_track(track, track.held.popleft())
+                self._release_audio(track, event, room)
+            elif isinstance(event, GrammarAgain):
+                self._catch_up(track)
+                track.decoding.listen(GRAMMAR, track.plans[GRAMMAR], fresh=True)
+                track.held.popleft()
+            else:
+                track.held.popleft()
+                self._take_for_track(track, event)
+
+    def _release_audio(self, track: Track, event: Audio | Again, room: int) -> None:
+        if room < len(event.pcm):
+            track.held[0], event = replace(event, pcm=event.pcm[room:]), replace(event, pcm=event.pcm[:room])
+        else:
+            track.held.popleft()
+        track.fed_until += (seconds := len(event.pcm) / BYTES_PER_SECOND)
+        if isinstance(event, Again):
+            self._feeds.append((track.decoding, event.pcm))
+        else:
+            track.stream.backlog -= seconds
+            self._take_for_track(track, event)
+
+    def _start_again(self, track: Track) -> None:
+        """A phrase may run across the silence that was taken back, and a decoder cannot forget what it has heard."""
+        assert track.recent
+        self._catch_up(track)
+        track.decoding.close()
+        track.line.late_frames += track.decoding.late_frames
+        del self._by_decoding[track.decoding]
+        start = max(track.position - _AGAIN_BYTES, 0) // _AGAIN_STEP_BYTES * _AGAIN_STEP_BYTES
+        track.decoding = self.decoder.open(track.plans[PHRASES])
+        track.decoding.skip(start // 2)
+        self._by_decoding[track.decoding] = track
+        track.rewound, track.told_until = False, track.seconds - _SURELY_TOLD_SECONDS
+        pcm, split = track.recent.last(track.position - start), max(track.grammar_from - start, 0)
+        track.held.extendleft([Again(pcm[split:]), GrammarAgain(), Again(pcm[:split])])
 
     def _count_late(self, now: float) -> None:
         for stream, event in self._arrived:
@@ -199,7 +245,12 @@ class Hearing:
                 case Shed(start, end):
                     track.line.lost_bytes += round((end - start) * BYTES_PER_SECOND)
                     self._tell(track, result)
-                case Hit(_, start, end) if track.recent:
+                case Hit() if not track.is_new(result):
+                    pass
+                case Utterance(end=end):
+                    track.grammar_from = max(track.grammar_from, 2 * round(end * RATE))
+                    self._tell(track, result)
+                case Hit(_, start, end) if self._clips and track.recent:
                     self._tell(track, result, track.recent.clip(track.seconds - start, track.seconds - end))
                 case _:
                     self._tell(track, result)
@@ -211,6 +262,7 @@ class Hearing:
         if not track.finished:  # only its decoder is being changed
             return
         del self.tracks[track.number], self._by_stream[track.stream]
+        track.stream.in_use = False
         line.tracks.remove(track)
         line.closed_bytes += track.position
         if track.call_end:

@@ -6,7 +6,8 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from appliance.service.workers.messages import Counts, LineOrder
-from appliance.speech.decoder import Decoding
+from appliance.speech.decoder import Decoding, Plan
+from appliance.speech.spotting import Hit
 from firmware_iface.audio import FRAME_BYTES, RATE
 from firmware_iface.board import Board
 from firmware_iface.events import CallEnd, Event, Stream
@@ -14,6 +15,18 @@ from firmware_iface.events import CallEnd, Event, Stream
 BYTES_PER_SECOND = 2 * RATE
 CLIP_MARGIN_SECONDS = 0.5
 _RECENT_BYTES = 12 * BYTES_PER_SECOND
+_HITS_REMEMBERED = 32
+
+
+@dataclass(slots=True)
+class Again:
+    """Audio that a decoder has had before, for the one that takes its place."""
+
+    pcm: bytes
+
+
+class GrammarAgain:
+    """Stands in that audio where the grammar is to start listening."""
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +38,7 @@ class ServedLine:
     closed_bytes: int = 0  # the length of its streams that are over
     late_frames: int = 0  # but for those that its open streams' decoders count
     lost_bytes: int = 0
+    most_bytes: int = 0  # so that its total does not fall when silence is taken back
 
     def counts(self) -> Counts:
         position, late, level = self.closed_bytes, self.late_frames, None
@@ -33,7 +47,8 @@ class ServedLine:
             late += track.decoding.late_frames
             if (heard := track.stream.level) is not None and (level is None or heard > level):
                 level = heard
-        frames, lost = -(-position // FRAME_BYTES), -(-self.lost_bytes // FRAME_BYTES)
+        self.most_bytes = max(self.most_bytes, position)
+        frames, lost = -(-self.most_bytes // FRAME_BYTES), -(-self.lost_bytes // FRAME_BYTES)
         # A frame can be late both at the front end and at the scorer, and then be shed.
         return Counts(frames, min(late, frames - lost), lost, level)
 
@@ -44,20 +59,39 @@ class Track:
     line: ServedLine
     stream: Stream
     decoding: Decoding
-    recent: RecentAudio | None
+    bursts: bool
+    recent: RecentAudio | None = None
+    plans: dict[int, Plan | None] = field(default_factory=dict)  # by slot
     position: int = 0  # in bytes, fed or lost
     call_end: CallEnd | None = None  # waits for the call's last hits
     finished: bool = False
-    held: deque[Event] = field(default_factory=deque)  # from a peer that is ahead of real time
+    held: deque[Event | Again | GrammarAgain] = field(default_factory=deque)  # from a peer that is ahead of real time
     fed_until: float = 0.0  # when the decoder would have had its audio from a peer that is not
+    rewound: bool = False  # its decoder has heard silence that was taken back
+    grammar_from: int = 0  # the position before which its grammar must hear nothing again
+    told_until: float | None = None  # after a rewind, hits that end before this second have all been told,
+    told: deque[Hit] = field(default_factory=lambda: deque(maxlen=_HITS_REMEMBERED))  # and so have these
+
+    def is_new(self, hit: Hit) -> bool:
+        """Whether it is not one that is heard a second time. It is remembered."""
+        until = self.told_until
+        if until is not None and (hit.end < until or any(_is_same(hit, told) for told in self.told)):
+            return False
+        self.told.append(hit)
+        return True
 
     @property
     def seconds(self) -> float:
         return self.position / BYTES_PER_SECOND
 
 
+def _is_same(hit: Hit, other: Hit) -> bool:
+    is_alike = (hit.phrase, hit.list_name, hit.is_exception) == (other.phrase, other.list_name, other.is_exception)
+    return is_alike and hit.start < (other.start + other.end) / 2 < hit.end
+
+
 class RecentAudio:
-    """The last seconds of a stream, from which clips are cut."""
+    """The last seconds of a stream, for clips and for a decoder that must hear them again."""
 
     def __init__(self) -> None:
         self._pcm = bytearray()
@@ -68,6 +102,13 @@ class RecentAudio:
 
     def skip(self, samples: int) -> None:
         self.add(bytes(min(2 * samples, _RECENT_BYTES)))
+
+    def take_back(self, samples: int) -> None:
+        del self._pcm[-2 * samples :]
+
+    def last(self, count: int) -> bytes:
+        """So many bytes, with silence for those that are no longer known."""
+        return bytes(self._pcm[max(len(self._pcm) - count, 0) :]).rjust(count, b"\0")
 
     def clip(self, start_ago: float, end_ago: float) -> bytes:
         """Between two moments, in seconds before the last sample, with a margin on each side."""

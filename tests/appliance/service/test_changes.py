@@ -1,9 +1,12 @@
 """A changed config takes effect while the lines run."""
 
+import os
 import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 
 from appliance.speech.model import BUILT_IN
@@ -71,3 +74,41 @@ def test_a_bad_file_leaves_the_running_config_in_force(tmp_path, port, pbx, sent
         daemon.wait_for("phrase", phrase="only person")
         daemon.reload({"line": [pbx]})
         daemon.wait_for("fault", fault="config", active=False)
+
+
+def test_calls_go_on_when_their_line_gets_other_limits(tmp_path, port, pbx, sentence):
+    with Daemon(tmp_path, {"line": [pbx]}) as daemon, AudioSocketCall(daemon.ready() and port) as call:
+        for count, (limits, fault) in enumerate([({"max_calls": 1}, "call_limit"), ({"peers": ["127.0.0.2"]}, "peer")]):
+            daemon.wait_for("call_start")
+            daemon.reload({"line": [pbx | limits]})
+            call.say(sentence)
+            daemon.wait_for("phrase", count + 1)
+            with AudioSocketCall(port):
+                daemon.wait_for("fault", fault=fault)
+        assert (len(daemon.events("call_start")), daemon.events("call_end")) == (1, [])
+
+
+@pytest.mark.parametrize("overwrite", [os.replace, shutil.copyfile])
+def test_the_model_stays_in_force_until_a_reload_whatever_happens_to_its_file(tmp_path, port, pbx, sentence, overwrite):
+    def confidences():
+        with AudioSocketCall(port) as call:
+            call.say(sentence)
+            call.hang_up()
+            daemon.wait_for("call_end", call=str(call.id))
+        return [hit["confidence"] for hit in daemon.events("phrase", call=str(call.id))]
+
+    def mapped(pid):
+        return {line.split()[4] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if ":model" in line}
+
+    shutil.copy(BUILT_IN / "en.model", tmp_path / "own.model")
+    config = {"model": "own.model", "line": [pbx]}
+    with Daemon(tmp_path, config) as daemon:
+        first = daemon.ready() and confidences()
+        overwrite(shutil.copy(BUILT_IN / "en-gaussian.model", tmp_path / "other.model"), tmp_path / "own.model")
+        assert confidences() == first != []
+        os.kill(daemon.workers()[0], signal.SIGKILL)
+        daemon.wait_for("fault", fault="worker", active=False)
+        assert confidences() == first
+        assert mapped(daemon.process.pid) == mapped(daemon.workers()[0]) != set(), "they share one copy"
+        daemon.reload(config)
+        daemon.until(lambda: mapped(daemon.process.pid) & mapped(daemon.workers()[0]) and confidences() != first)

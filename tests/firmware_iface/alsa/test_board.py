@@ -22,7 +22,7 @@ ENDINGS = {
     "dial tone": (sounds.tone((350, 440), 3), Bench.poll),
     "ring": (np.pad(sounds.ringing(2), 8000), Bench.poll),
     "caller ID": (sounds.caller_id(identity("5550123")), Bench.poll),
-    "hung up": ([], lambda bench: bench.board.hang_up(bench.streams()[0])),
+    "box hung up": ([], lambda bench: bench.board.hang_up(bench.streams()[0])),
     "line closed": ([], lambda bench: bench.board.remove_line("line")),
 }
 

@@ -1,4 +1,5 @@
 import random
+import select
 import socket
 import uuid
 from contextlib import ExitStack, suppress
@@ -7,12 +8,15 @@ import numpy as np
 import pytest
 import soxr
 
+from firmware_iface.codings import CODINGS
 from firmware_iface.errors import SourceError
-from firmware_iface.events import Audio, CallEnd, CallStart, Closed, Key, Opened, Played
+from firmware_iface.events import CallEnd, CallStart, Closed, Key, Opened, Played
 from firmware_iface.network.audiosocket import AudioSocketReader
 from firmware_iface.settings import LineSettings
 from tests.rig.audiosocket_client import AudioSocketCall, message
 from tests.rig.boards import Bench, Fault, likeness, speech, unused_port
+from tests.rig.speech import at_level, silence
+from tests.rig.waiting import wait_until
 
 WORDS = speech()[:8000]
 ID = uuid.UUID(int=7)
@@ -26,16 +30,16 @@ def port():
 
 def test_a_call_reads_the_same_byte_by_byte():
     reader = AudioSocketReader()
-    messages = [each for byte in CALL + message(0) + CALL for each in reader.feed(bytes([byte]), 0)]
+    messages = [each for byte in CALL + message(0) + CALL for each in reader.feed(bytes([byte]))]
     start = CallStart("audiosocket", call=str(ID))
-    assert messages == [start, Audio(b"abcd", 0), Key("#"), Audio(b"ef", 0), CallEnd("hang-up")]
+    assert messages == [start, b"abcd", Key("#"), b"ef", CallEnd("far end hung up")]
 
 
 @pytest.mark.parametrize(("kind", "rate"), [(0x12, 16000), (0x15, 44100), (0x16, 48000)])
 def test_higher_rates_come_down_to_8_khz(kind, rate):
     pcm = soxr.resample(WORDS, 8000, rate).tobytes()
-    _, audio = AudioSocketReader().feed(b"".join(message(kind, pcm[n : n + 640]) for n in range(0, len(pcm), 640)), 0)
-    assert likeness(np.frombuffer(audio.pcm, np.int16), WORDS[:-100]) > 0.99
+    _, audio = AudioSocketReader().feed(b"".join(message(kind, pcm[n : n + 640]) for n in range(0, len(pcm), 640)))
+    assert likeness(np.frombuffer(audio, np.int16), WORDS[:-100]) > 0.99
 
 
 def test_damaged_bytes_raise_nothing_unexpected():
@@ -45,8 +49,8 @@ def test_damaged_bytes_raise_nothing_unexpected():
         for _ in range(chance.randint(1, 6)):
             data[chance.randrange(len(data))] = chance.choice([0, 1, 3, 0x10, 0x12, 0xFF, chance.randrange(256)])
         with suppress(SourceError):
-            messages = reader.feed(bytes(data[:20]), 0) + reader.feed(bytes(data[20:]), 0)
-            assert all(len(each.pcm) % 2 == 0 for each in messages if isinstance(each, Audio))
+            messages = reader.feed(bytes(data[:20])) + reader.feed(bytes(data[20:]))
+            assert all(len(each) % 2 == 0 for each in messages if isinstance(each, bytes))
             assert CallEnd not in map(type, messages[:-1])
 
 
@@ -63,9 +67,10 @@ def test_many_calls_at_once_keep_their_own_audio_and_ids(port):
         assert np.array_equal(bench.audio(stream), said.pop(bench.wait(CallStart, of=stream).call))
 
 
-def test_nothing_is_inserted_for_a_slow_peer_and_a_broken_one_costs_only_itself(port):
+def test_a_peer_that_pauses_is_kept_alive_and_a_broken_one_costs_only_itself(port):
     with Bench(f"audiosocket:{port}", step=0.05) as bench, AudioSocketCall(port) as call:
         call.send(message(0x10, b"abcd")[:4])
+        began = bench.wait(CallStart) and bench.now
         with (
             socket.create_connection(("127.0.0.1", port)) as broken,
             socket.create_connection(("127.0.0.1", port)) as mute,
@@ -75,8 +80,11 @@ def test_nothing_is_inserted_for_a_slow_peer_and_a_broken_one_costs_only_itself(
             bench.run(15)
             assert mute.recv(10) == message(0)
         call.send(b"bcd")
-        bench.wait(Audio)
-    assert bench.audio().tobytes() == b"abcd"
+        bench.until(lambda: bench.audio().any())
+        wait_until(lambda: len(call.heard) >= 15 * 160)
+    assert bench.audio().tobytes().strip(b"\0") == b"abcd"
+    assert len(bench.audio()) / 8000 == pytest.approx(bench.now - began, abs=0.5)
+    assert not call.heard.any()
     assert len(bench.streams()) == 1
 
 
@@ -95,12 +103,12 @@ def test_prompts_play_stop_and_the_box_hangs_up(port):
         bench.board.hang_up(stream)
         assert call.ended.wait(30)
     assert np.array_equal(call.heard[:8000], WORDS)
-    assert 8000 + 1600 <= len(call.heard) <= 8000 + 2400
-    assert bench.signals()[-3:] == [Played(), CallEnd("hung up"), Closed()]
+    assert 8000 + 1600 <= len(np.trim_zeros(call.heard, "b")) <= 8000 + 2400
+    assert bench.signals()[-3:] == [Played(), CallEnd("box hung up"), Closed()]
 
 
 def test_calls_past_the_limit_are_refused(port):
-    with Bench(f"audiosocket:{port}", max_calls=1) as bench, AudioSocketCall(port) as first:
+    with Bench(f"audiosocket:{port}", max_calls=1, step=0.01) as bench, AudioSocketCall(port) as first:
         bench.wait(CallStart)
         with AudioSocketCall(port) as second:
             assert bench.wait(Fault).kind == "call_limit"
@@ -122,3 +130,58 @@ def test_a_port_in_use_is_taken_once_it_is_free(port):
         assert "already in use" in bench.wait(Fault).message
         other.close()
         assert bench.wait(Fault, 2).cleared
+
+
+def test_a_call_waits_for_the_decoder_of_one_that_is_over(port):
+    with Bench(f"audiosocket:{port}", max_calls=1, step=0.01) as bench:
+        with AudioSocketCall(port):
+            bench.wait(Opened)
+            bench.streams()[0].in_use = True
+        bench.wait(Closed)
+        with AudioSocketCall(port) as call:
+            call.say(WORDS)
+            bench.run(1)
+            assert len(bench.streams()) == 1
+            bench.streams()[0].in_use = False
+            bench.until(lambda: len(bench.audio()) >= len(WORDS))
+    assert np.array_equal(bench.audio()[: len(WORDS)], WORDS)
+    assert not bench.events(Fault)
+
+
+@pytest.mark.parametrize("coding", ["MU_LAW", "A_LAW"])
+def test_g711_is_told_from_linear_audio_in_packets_of_the_same_size(coding):
+    def is_coded(data):
+        reader = AudioSocketReader()
+        reader.feed(b"".join(message(0x10, data[at : at + 160]) for at in range(0, len(data), 160)))
+        return reader.is_coded
+
+    for level in (-45, -30, -12):
+        samples = np.concatenate([silence(3), at_level(speech(), level)])
+        assert is_coded(CODINGS[coding].encode(samples))
+        assert not is_coded(samples.tobytes())
+
+
+def ask(bench, port, script, *arguments):
+    lines = ["agi_network: yes", f"agi_network_script: {script}", "agi_calleridname: Zo\xeb"]
+    lines += [f"agi_arg_{number}: {argument}" for number, argument in enumerate(arguments, 1)]
+    with socket.create_connection(("127.0.0.1", port)) as peer:
+        for byte in "\n".join([*lines, "\n"]).encode("latin-1"):
+            peer.send(bytes([byte]))
+            bench.poll()
+        bench.until(lambda: select.select([peer], [], [], 0)[0])
+        return peer.recv(99).decode().removeprefix("SET VARIABLE TIPRING_STATUS ").strip()
+
+
+def test_the_dialplan_names_a_call_and_learns_who_ended_it(port):
+    expect = "expect", str(ID).upper(), "call-1", "callee", "100.5", "103"
+    with Bench(f"audiosocket:{port}", max_calls=1, step=0.001) as bench:
+        assert ask(bench, port, *expect) == "ready"
+        with AudioSocketCall(port, ID):
+            assert bench.wait(CallStart) == CallStart("audiosocket", call="call-1", samples_ago=20000)
+            assert [ask(bench, port, *expect), ask(bench, port, "result", ID)] == ["busy", "unknown"]
+            (stream,) = bench.streams()
+            bench.board.hang_up(stream)
+        assert [ask(bench, port, *expect), ask(bench, port, "result", ID), stream.side] == ["done", "done", "callee"]
+        for wrong in (["other"], ["result", "no uuid"], [*expect[:4], "nan", "0"], [*expect[:2], "a/#", *expect[3:]]):
+            assert ask(bench, port, *wrong) == ""
+        assert "copy the example dialplan" in bench.faults["line"]["peer"]

@@ -1,0 +1,179 @@
+"""The example dialplan on a real Asterisk. Calls take real time, so each test places all of its calls at once."""
+
+import signal
+import socket
+import uuid
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from tests.rig.asterisk import DIAL, SOURCE, Exchange, Script, note
+from tests.rig.boards import unused_port
+from tests.rig.command import json_lines
+from tests.rig.daemon import Daemon
+from tests.rig.speech import prompt, silence, synthetic
+from tests.rig.waiting import wait_until
+
+LISTEN = "Gosub(tipring-listen,s,1)"
+ANSWER = ["Set(TIPRING_FALLBACK=elsewhere,s,1)", "Goto(tipring-answer,s,1)"]
+ELSEWHERE = f"[elsewhere]\nexten => s,1,Answer()\n same => n,{note('fallback')}\n same => n,Hangup()"
+PHRASES = ["only person", "password"]
+LINE = {"name": "pbx", "source": SOURCE, "phrases": PHRASES, "dtmf": True}
+DIALOG = Path(__file__).parents[3] / "examples/dialogs/operator.toml"
+PERSON, PASSWORD = prompt("conf-onlyperson"), prompt("agent-pass")
+TOLERANCE = 0.5  # seconds; under load, Asterisk's recording and its ChanSpy each drop a little audio
+
+
+@pytest.fixture(scope="module")
+def exchange(tmp_path_factory):
+    with Exchange(tmp_path_factory.mktemp("sip"), ELSEWHERE) as exchange:
+        yield exchange
+
+
+def murmur(exchange, seconds):
+    """A party who only listens still sends RTP, which keeps the PBX's recording going."""
+    return exchange.say(silence(seconds))
+
+
+def assert_as_recorded(daemon, calls):
+    spotted = json_lines("spot", *(f"--phrase={phrase}" for phrase in PHRASES), *(call.recording for call in calls))
+    for call in calls:
+        recorded = [hit for hit in spotted if hit["file"] == str(call.recording)]
+        heard = sorted(daemon.events("phrase", call=call.id), key=lambda hit: hit["start"])
+        assert [hit["phrase"] for hit in heard] == [hit["phrase"] for hit in recorded] != [], call.number
+        assert [hit["start"] for hit in heard] == pytest.approx([hit["start"] for hit in recorded], abs=TOLERANCE)
+        for end in daemon.events("call_end", call=call.id):
+            assert end["duration"] == pytest.approx(soundfile.info(call.recording).duration, abs=TOLERANCE)
+            assert end["cause"] == "far end hung up"
+
+
+def test_a_call_is_heard_whole_on_either_side_and_leaves_no_trace(tmp_path, exchange):
+    person, password, quiet = exchange.say(PERSON), exchange.say(PASSWORD), ["Answer(,i)", murmur(exchange, 20)]
+    in_turn = [murmur(exchange, 3.5), person, murmur(exchange, 0.5)], ["Wait(1)", "Answer()", password, *quiet]
+    scripts = {
+        "ringing": Script([LISTEN, DIAL], [person], ["Ringing()", "Wait(5)", *quiet]),
+        "ringing after a menu": Script(["Answer()", LISTEN, DIAL], [murmur(exchange, 4), person], ["Wait(3)", *quiet]),
+        "hold": Script([LISTEN, DIAL], [person, "Wait(3)", password], quiet),
+        "silence left out": Script([LISTEN, DIAL], ["Wait(2)", person, "Wait(0.5)", password, "Wait(1)"], quiet),
+        "both": Script(["Gosub(tipring-listen,s,1(both))", DIAL], *in_turn),
+        "caller": Script([LISTEN, DIAL], *in_turn),
+        "callee": Script(["Gosub(tipring-listen,s,1(callee))", DIAL], *in_turn),
+        "keys": Script([LISTEN, DIAL], [person, "SendDTMF(12)"], quiet),
+        "unanswered": Script([LISTEN, DIAL], [], ["Ringing()", "Wait(3)"]),
+    }
+    records, logged = len(exchange.pbx.records), len(exchange.pbx.log)
+    with Daemon(tmp_path, {"line": [LINE]}) as daemon:
+        calls = dict(zip(scripts, exchange.call(*daemon.ready() and scripts.values()), strict=True))
+        exchange.wait_until_idle()
+        assert daemon.stop() == 0
+    assert_as_recorded(daemon, [calls[name] for name in list(scripts)[:5]])
+    sides = {
+        name: [(hit["side"], hit["phrase"]) for hit in daemon.events("phrase", call=calls[name].id)] for name in calls
+    }
+    assert sides["both"] == sides["callee"] + sides["caller"] == [("callee", "password"), ("caller", "only person")]
+    assert len(daemon.events("call_start")) == len(daemon.events("call_end")) == len(calls)
+    assert daemon.events("fault") == daemon.events("gap") == daemon.events("dtmf") == []
+    assert sorted(row[-1] for row in exchange.pbx.records[records:]) == sorted(call.id for call in calls.values())
+    assert [line for line in exchange.pbx.log[logged:] if "NOTICE" not in line] == []
+
+
+def test_twenty_calls_at_once_give_the_hits_of_their_recordings(tmp_path, exchange):
+    speeches = [np.concatenate([silence(0.4 + n / 20), *[PERSON, PASSWORD][:: (-1) ** n]]) for n in range(20)]
+    callee = ["Wait(1)", "Answer(,i)", murmur(exchange, 20)]
+    scripts = [Script([LISTEN, DIAL], [exchange.say(speech)], callee) for speech in speeches]
+    with Daemon(tmp_path, {"line": [LINE]}) as daemon:
+        calls = exchange.call(*daemon.ready() and scripts)
+        exchange.wait_until_idle()
+        assert daemon.stop() == 0
+    assert_as_recorded(daemon, calls)
+    assert (len(daemon.events("phrase")), daemon.events("status")[-1]["lost_frames"]) == (40, 0)
+
+
+def test_no_call_suffers_while_tipring_is_stopped_or_hangs(tmp_path, exchange):
+    talk = Script([LISTEN, DIAL], [murmur(exchange, 1.5)], ["Answer(,i)", murmur(exchange, 20)])
+    dialog = Script(ANSWER, ["Wait(9)"])
+    logged = len(exchange.pbx.log)
+    *talks, sent_away = exchange.call(*[talk] * 20, dialog)
+    exchange.wait_until_idle()
+    assert all(call.caller_finished for call in talks)
+    assert sent_away.reached("fallback")
+    assert len(exchange.pbx.log) - logged < 200
+    with socket.create_server(("127.0.0.1", 9092)):  # it takes connections, and never answers
+        talked, sent_away = exchange.call(talk, dialog)
+        exchange.wait_until_idle()
+    assert talked.caller_finished
+    assert sent_away.reached("fallback")
+
+
+@pytest.mark.parametrize(("blow", "cause"), [(signal.SIGTERM, "stopped"), (signal.SIGKILL, "box failed")])
+def test_calls_outlast_a_restart_and_each_ends_with_its_true_cause(tmp_path, exchange, blow, cause):
+    (tmp_path / "wait.toml").write_text('[state.ask]\nprompt = "Well?"\nkeys = {1 = "one"}\non_match.outcome = "one"')
+    steps = [exchange.say(np.tile(PERSON, 20))], ["Answer(,i)", murmur(exchange, 70)]
+    with Daemon(tmp_path, {"line": [LINE | {"dialog": "wait.toml"}]}) as first:
+        asked, talked = exchange.call(*first.ready() and [Script(ANSWER, ["Wait(9)"]), Script([LISTEN, DIAL], *steps)])
+        first.wait_for("call_start", 2)
+        first.process.send_signal(blow)
+        first.wait()
+        wait_until(lambda: asked.reached("fallback"))
+    with Daemon(tmp_path, {"line": [LINE]}) as second:
+        hit = second.wait_for("phrase", call=talked.id)[0]
+        exchange.phones.command("channel request hangup all")
+        exchange.wait_until_idle()
+        assert second.stop() == 0
+    ends = {event["id"]: event for run in (first, second) for event in run.events("call_end")}.values()
+    assert [end["cause"] for end in ends] == [cause, cause, "far end hung up"]
+    recorded = json_lines("spot", "-p", "only person", talked.recording)
+    assert pytest.approx(hit["start"], abs=TOLERANCE) in [each["start"] for each in recorded]
+    assert hit["end"] == pytest.approx(soundfile.info(talked.recording).duration, abs=2.5)
+    outcomes = [(event["outcome"], event["hung_up"]) for event in first.events("dialog", call=asked.id)]
+    assert outcomes == [("interrupted", False)] * (blow == signal.SIGTERM)
+
+
+def test_a_dialog_takes_speech_and_keys_from_callers_who_pause(tmp_path, exchange):
+    answer = exchange.say(np.concatenate([silence(0.3), synthetic("my calling card please")]))
+    callers = [["Wait(4)", answer, "Wait(20)"], ["Wait(1)", "SendDTMF(3)", "Wait(20)"], ["Wait(1)"]]
+    records = len(exchange.pbx.records)
+    with Daemon(tmp_path, {"line": [{"name": "pbx", "source": SOURCE, "dialog": str(DIALOG)}]}) as daemon:
+        calls = exchange.call(*daemon.ready() and [Script(ANSWER, caller) for caller in callers])
+        exchange.wait_until_idle()
+        assert daemon.stop() == 0
+    told = [(*daemon.events("dialog", call=call.id), *daemon.events("call_end", call=call.id)) for call in calls]
+    assert [(dialog["answers"], dialog["hung_up"], end["cause"]) for dialog, end in told] == [
+        ({"call_type": "calling card"}, False, "box hung up"),
+        ({"call_type": "person to person"}, False, "box hung up"),
+        ({}, True, "far end hung up"),
+    ]
+    assert not any(call.reached("fallback") for call in calls)
+    assert sorted(row[-1] for row in exchange.pbx.records[records:]) == sorted(call.id for call in calls)
+    assert np.abs(soundfile.read(calls[2].recording)[0]).max() > 0.1, "the caller hears the prompt"
+
+
+def test_audio_in_the_wrong_coding_is_a_fault_that_names_the_cure(tmp_path, exchange):
+    dials = {
+        "slin": ("audiosocket", "AudioSocket/{}/{}/c(slin)", {}, None),
+        "own": ("audiosocket", "AudioSocket/{}/{}", {}, "c(slin)"),
+        "alaw": ("audiosocket", "AudioSocket/{}/{}/c(alaw)", {}, "c(slin)"),
+        "g722": ("audiosocket", "AudioSocket/{}/{}/c(g722)", {}, "c(slin)"),
+        "gsm": ("audiosocket", "AudioSocket/{}/{}/c(gsm)", {}, "c(slin)"),
+        "rtp ulaw": ("rtp", "UnicastRTP/{}/c(ulaw)", {}, None),
+        "rtp slin16": ("rtp", "UnicastRTP/{}/c(slin16)", {}, None),
+        "rtp slin": ("rtp", "UnicastRTP/{}/c(slin)", {}, "rate = 8000"),
+        "rtp slin cured": ("rtp", "UnicastRTP/{}/c(slin)", {"rate": 8000}, None),
+        "rtp g722": ("rtp", "UnicastRTP/{}/c(g722)", {}, "G.711"),
+    }
+    lines, scripts, speech = [], [], exchange.say(PERSON)
+    for name, (kind, dial, keys, _) in dials.items():
+        address = f"127.0.0.1:{unused_port(socket.SOCK_DGRAM if kind == 'rtp' else socket.SOCK_STREAM)}"
+        lines.append({"name": name, "source": f"{kind}:{address}", "phrases": PHRASES, **keys})
+        scripts.append(Script([f"Dial({dial.format(address, uuid.uuid4())})"], [speech]))
+    with Daemon(tmp_path, {"workers": 1, "line": lines}) as daemon:
+        calls = exchange.call(*daemon.ready() and scripts)
+        exchange.wait_until_idle()
+        assert daemon.stop() == 0
+    assert all(call.caller_finished for call in calls)
+    for name, (*_, cure) in dials.items():
+        found = [cure in fault["message"] for fault in daemon.events("fault", line=name, active=True) if cure]
+        heard = [event["type"] for event in daemon.events(line=name) if event["type"] in ("phrase", "fault")]
+        assert (found, heard) == (([True], ["fault"]) if cure else ([], ["phrase"])), name
