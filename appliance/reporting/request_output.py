@@ -197,6 +197,7 @@ class RequestOutput(Output):
                 self._refused.remove(seq)
             return False
         self._ahead.add(seq)
+        self._taken_at = monotonic()
         return True
 
     def _give_up(self, event: Event, refusal: RefusalError) -> None:

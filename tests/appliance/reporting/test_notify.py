@@ -10,12 +10,12 @@ from appliance.reporting.event_types import AlertEvent, CallFacts, LastingFaultE
 from appliance.reporting.events import Event
 from appliance.reporting.outputs.notify import NotifySettings
 from appliance.reporting.outputs.notify.wording import notification_of
+from appliance.reporting.settings import ReportingSettings
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
 from tests.rig.receivers import MailServer, WebServer
 from tests.rig.waiting import wait_until
 
-pytestmark = pytest.mark.usefixtures("quick_retries")
 NOON = datetime(2027, 1, 4, 12, 5, tzinfo=UTC).timestamp()
 CALLER = CallFacts("7", caller="5550123", caller_name="TAX OFFICE")
 
@@ -96,7 +96,8 @@ def test_one_wrong_recipient_does_not_flood_the_others(tmp_path, start, alert):
     assert server.recipients == ["ann@example.com"]
 
 
-def test_each_mistake_is_named_without_the_token_and_loses_nothing(tmp_path, start, alert, caplog, capfd):
+def test_each_mistake_is_named_without_the_token_and_loses_nothing(tmp_path, start, alert, caplog, capfd, monkeypatch):
+    monkeypatch.setattr("appliance.reporting.output.FIRST_DELAY_SECONDS", 60)
     with MailServer(tmp_path) as mail, WebServer(tmp_path, tls=True, answer=lambda _: 400) as web:
         push = f"ntfys://127.0.0.1:{web.port}/s3cret?mode=private"
         mistakes = [
@@ -115,6 +116,7 @@ def test_each_mistake_is_named_without_the_token_and_loses_nothing(tmp_path, sta
         assert "s3cret" not in f"{reporter.health()} {reporter.history(100)} {caplog.text} {capfd.readouterr()}"
         assert not mail.taken
         web.answer = lambda _: 200
+        reporter.configure(ReportingSettings("box", outputs=(mistakes[3][1],)))
         assert web.wait_for(1)[0].json["title"] == "Possible scam call on desk"
 
 

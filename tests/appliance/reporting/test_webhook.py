@@ -1,3 +1,4 @@
+import random
 import threading
 import time
 
@@ -91,6 +92,21 @@ def test_an_event_that_is_refused_for_good_blocks_none_behind_it(start, alert, s
         settle(reporter)
     told = [event.fields["message"] for event in reporter.history(100) if event.fields.get("active")]
     assert sum("refused for good" in message and str(status) in message for message in told) == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flaky_receiver_gets_all_that_it_takes_once_and_in_order(start, alert, monkeypatch, seed):
+    def answer(request):
+        return chance.choice([429, 503]) if chance.random() < 0.2 else statuses[int(request.json["phrases"][0])]
+
+    monkeypatch.setattr("appliance.reporting.request_output.RequestOutput.longest_delay_seconds", 0.01)
+    chance = random.Random(seed)
+    statuses = [*chance.choices([200, 400, 404, 500], [5, 1, 1, 1], k=60), 200]
+    with WebServer(answer=answer) as server:
+        reporter = start(WebhookSettings(server.url))
+        alert(reporter, *range(len(statuses)))
+        settle(reporter)
+    assert phrases(server.taken) == [str(number) for number, status in enumerate(statuses) if status == 200]
 
 
 def test_it_backs_off_and_waits_as_long_as_it_is_asked_to(start, alert):

@@ -7,6 +7,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -128,7 +129,9 @@ class MqttOutput(Output):
         self._catch_up.caught_up(through, monotonic())
 
     def _send(self, events: list[Event]) -> Iterator[Event]:
-        for event in self._publish(events):
+        # After a refusal the first goes alone, or a change of the broker's rules could let the rest overtake it.
+        alone = 1 if self._problem else 0
+        for event in chain(self._publish(events[:alone]), self._publish(events[alone:])):
             if event.seq is not None:
                 self._catch_up.published(event.seq, monotonic())
             yield event
