@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,8 @@ from appliance.errors import UserError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+MAX_MEGABYTES = 256
 
 Held = dict[tuple[Any, ...], Any]  # by the function that read it, its file and any other arguments
 
@@ -41,11 +44,17 @@ def held(read: Callable[Concatenate[Path, P], T]) -> Callable[Concatenate[Path, 
         if key not in holders[0] and os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
             raise UserError(f"{path}: is a device or a pipe, not a file")  # reading it might never end
         value: T = holders[0][key] if key in holders[0] else read(path, *arguments, **options)
+        if key not in holders[0] and sum(map(_size, (value, *holders[0].values()))) > MAX_MEGABYTES << 20:
+            raise UserError(f"{path}: the files that the config names are past the limit of {MAX_MEGABYTES} MB in all")
         for holder in holders:
             holder[key] = value
         return value
 
     return read_once
+
+
+def _size(value: object) -> int:
+    return sys.getsizeof(value) if isinstance(value, str | bytes) else 0
 
 
 def reads_the_same(earlier: Held) -> bool:

@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
         raise UserError(f"--seconds must be from 1 to {_LONGEST_SECONDS}, and --lines from 1 to {MAX_LINES}")
     model = load_model(arguments.model)
     plan = compile_phrases(model, options.given_phrases(arguments) or model.own_phrases or _PHRASES)
-    speech = read_mono(arguments.audio) if arguments.audio else synthesise([_SPEECH], "en-us")[_SPEECH]
+    speech = read_mono(arguments.audio) if arguments.audio else next(synthesise([_SPEECH], "en-us"))[1]
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     if refused := ask_for_realtime(wanted=True):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from appliance.held_files import Held, holding, reads_the_same
 from appliance.service.config import LineConfig
 from appliance.service.dialogs.dialog import Dialog, compile_dialog
+from appliance.service.tally import Tally
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import Model
 from appliance.speech.recognition import GrammarPlan, compile_grammar
@@ -22,21 +24,33 @@ class _Entry(NamedTuple):
 
 
 class CompiledGrammars:
-    def __init__(self, model: Model, folder: Path, earlier: CompiledGrammars | None) -> None:
-        self._model, self._folder = model, folder
+    def __init__(self, model: Model, folder: Path, earlier: CompiledGrammars | None, tally: Tally) -> None:
+        self._model, self._folder, self._tally = model, folder, tally
         self._earlier: dict[Hashable, _Entry] = earlier._entries if earlier else {}
         self._entries: dict[Hashable, _Entry] = {}
 
     def plan(self, line: LineConfig) -> GrammarPlan | None:
-        def make() -> GrammarPlan:
-            grammar = read_grammar(self._model, line.grammars, self._folder)
-            return compile_grammar(self._model, grammar, live=True, rejection=line.rejection, threshold=line.threshold)
+        """Lines with the same grammars share their network, whatever their thresholds."""
 
-        return self._once((line.grammars, line.rejection, line.threshold), make) if line.grammars else None
+        def shared() -> GrammarPlan:
+            return compile_grammar(self._model, read_grammar(self._model, line.grammars, self._folder), live=True)
+
+        def own() -> GrammarPlan:
+            return replace(network, rejection=line.rejection, threshold=line.threshold)
+
+        if not line.grammars:
+            return None
+        self._tally.add_plan(network := self._once(line.grammars, shared))
+        return self._once((network, line.rejection, line.threshold), own)
 
     def dialog(self, line: LineConfig) -> Dialog | None:
-        path = line.dialog
-        return self._once(path, lambda: compile_dialog(self._model, path)) if path else None
+        if not (path := line.dialog):
+            return None
+        dialog = self._once(path, lambda: compile_dialog(self._model, path, self._tally))
+        self._tally.add_prompts(dialog.prompts.clips.values())  # for one that was taken over
+        for plan in dialog.plans.values():
+            self._tally.add_plan(plan)
+        return dialog
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._entries:

@@ -9,11 +9,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from appliance.errors import UserError
 from appliance.speech.network import JUNCTION, UNLIMITED, Mumble, NetworkBuilder, States
 from appliance.speech.word_graph import GARBAGE, NO_LABEL, WordArc, WordGraph
 
 POSITIONS = 3  # states in a phone
 FRAME_SECONDS = 0.01
+MAX_SIZE = 2_500_000
 _ANY = -1  # the context beyond the ends of a spotted phrase
 _STATE_FRAMES = 25  # the longest stay in a state of a spotted phrase
 
@@ -105,8 +107,10 @@ class _Expansion:
         self._ends = _spread([(arc.source, _ANY) for arc in empty if arc.label != NO_LABEL], [a[1::-1] for a in empty])
         for arc, said in words:
             self._add_word(arc, said)
+            self._check_size()
         for arc in empty:
             self._add_empty(arc)
+            self._check_size()
         inner = [node for node in dict.fromkeys(arc.source for arc, _ in words) if self._lefts[node]]
         for node in inner if self._spotting else range(graph.node_count):
             pause = self._add_state(triphones.silence_output, self._pause_frames)
@@ -121,6 +125,11 @@ class _Expansion:
         chains = np.array(self._chain_starts, np.int64)[:, None] + np.arange(POSITIONS)
         builder.add_arcs(chains.ravel(), chains.ravel())
         builder.add_arcs(chains[:, :-1].ravel(), chains[:, 1:].ravel())
+
+    def _check_size(self) -> None:
+        """Contexts across words multiply, so no count of words or phones would bound it."""
+        if len(self._states) + len(self._arcs) > MAX_SIZE:
+            raise UserError(f"with a triphone model, that is more than the limit of {MAX_SIZE} states and arcs")
 
     def _add_word(self, arc: WordArc, said: list[int]) -> None:
         chain, source, first, last = self._triphones.chain, arc.source, said[0], said[-1]

@@ -17,6 +17,7 @@ from appliance.text_files import read_text
 from firmware_iface.setting import Setting, listed, setting, settings_of
 
 MAX_LISTS = 1000
+MAX_LISTED_PHRASES = 500_000
 MAX_WEIGHT = 1000
 MAX_SIGN_CHARACTERS = 100
 _DAY = 86_400
@@ -58,12 +59,14 @@ def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
         raise UserError("a phrase list starts with its name in one pair of brackets, as in [list.scam]")
     if len(tables) > MAX_LISTS:
         raise UserError(f"{len(tables)} lists are more than the limit of {MAX_LISTS}")
-    lists = {}
+    lists, phrases = {}, 0
     for name, values in tables.items():
         with about(f"list {name[:MAX_NAME_CHARACTERS]!r}"):
             if len(name) > MAX_NAME_CHARACTERS:
                 raise UserError(f"name is longer than the limit of {MAX_NAME_CHARACTERS} characters")
             lists[name] = _checked(_read_table(name.strip(), values, folder))
+        if (phrases := phrases + len(lists[name].entries)) > MAX_LISTED_PHRASES:
+            raise UserError(f"all lists together hold more than the limit of {MAX_LISTED_PHRASES} phrases")
     return lists
 
 

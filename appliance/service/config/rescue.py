@@ -17,7 +17,7 @@ from appliance.password import HASH, hash_password
 from appliance.service.config.document import Document
 from appliance.service.config.dotted_keys import Written
 from appliance.service.config.last_console import recall_console
-from appliance.service.config.reading import Config, read_config
+from appliance.service.config.reading import KEYS, Config, read_config
 from appliance.text_files import MAX_BYTES
 
 LEFT_OUT = "# not TOML: "
@@ -53,7 +53,7 @@ def rescue(path: Path) -> Rescued:
     if state_dir := _like("state_dir", loose.get("", {})):
         keep(kept, "state_dir", state_dir)
     for key, value in top.items():
-        if key not in NOT_FOR_NOW:
+        if key not in NOT_FOR_NOW and (key in KEYS or key in KEYS[""]):
             keep(kept, key, value)
     if "name" not in kept and _like("name", loose.get("", {})):
         kept.pop("mqtt", None)  # under another name, waiting events would reach nobody

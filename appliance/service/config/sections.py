@@ -34,7 +34,8 @@ class BoxSettings:
     )
     model: str = setting("A built-in model's name, or a model file.", DEFAULT_MODEL)
     workers: int | None = setting(
-        "How many processes the lines are spread over. A change applies to lines that are added later.",
+        "How many processes the lines are spread over: at most 16, or as many as there are cores. A change applies to "
+        "lines that are added later.",
         None,
         range=(1, 256),
         unset="one for each four lines, up to the usable cores",

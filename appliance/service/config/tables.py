@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,9 +18,12 @@ from firmware_iface.setting import settings_of
 T = TypeVar("T")
 
 MAX_NAME_CHARACTERS = 64
+_DEEP_KEY = re.compile(r"^[ \t\[]*+(?:[\w-]++\.){100}", re.MULTILINE)
 
 
 def parse_toml(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):  # tomllib's memory grows with the square of a key's parts
+        raise UserError("is nested too deeply")
     try:
         return tomllib.loads(text)
     except RecursionError:

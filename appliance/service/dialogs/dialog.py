@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from appliance.errors import UserError
+from appliance.service.config.tables import about
 from appliance.service.dialogs.flow import check_flow, check_values
 from appliance.service.dialogs.prompts import SIGNS, Placeholder, Prompts, is_recording, parts_of, read_recording
 from appliance.service.dialogs.script import Mistakes, Question, Script, State, read_script
-from appliance.service.dialogs.synthesis import synthesise
-from appliance.speech.grammars.grammar import Grammar, phrase_rule, read_grammar
+from appliance.service.dialogs.synthesis import MAX_SAID_MINUTES, synthesise
+from appliance.service.tally import Tally
+from appliance.speech.grammars.grammar import phrase_rule, read_grammar
 from appliance.speech.grammars.marks import Kind, value_of
 from appliance.speech.grammars.rules import Place
 from appliance.speech.grammars.sentences import can_end_untagged, sentences
@@ -34,53 +37,73 @@ class Dialog:
         return any(question.keys or question.digits for question in questions)
 
 
-def compile_dialog(model: Model, path: Path) -> Dialog:
+class _Answers(NamedTuple):
+    """All that is needed of a question's grammar, which is far larger."""
+
+    plan: GrammarPlan
+    values: set[str] | None  # None where they are too many to list
+    can_end_untagged: bool
+
+
+def compile_dialog(model: Model, path: Path, tally: Tally | None = None) -> Dialog:
     """The UserError has a line for each mistake."""
-    script, mistakes = read_script(path), Mistakes(path)
+    script, mistakes, tally = read_script(path), Mistakes(path), tally or Tally()
     check_flow(script, mistakes)
-    grammars: dict[str, Grammar] = {}
-    for name, state in script.states.items():
-        if isinstance(question := state.then, Question):
-            try:
-                if grammar := _grammar(model, question, path.parent):
-                    grammars[name] = grammar
-            except UserError as error:
-                mistakes.add(name, error)
-            else:
-                check_values(state, _possible_values(question, grammar), mistakes)
-    recordings = _recordings(script, mistakes)
+    with about(str(path)):
+        answers = _all_answers(model, script, mistakes, tally)
+        clips = _recordings(script, mistakes, tally)
     mistakes.refuse_any()
-    texts = {text for state in script.states.values() for text in _texts(script, state, grammars)}
-    try:
+    texts = {text for state in script.states.values() for text in _texts(script, state, answers)}
+    with about(str(path)):
         if sum(map(len, texts)) > MAX_SPOKEN_CHARACTERS:
             raise UserError(f"its prompts hold more than the limit of {MAX_SPOKEN_CHARACTERS} characters")
-        prompts = Prompts(synthesise(texts, script.voice) | recordings)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    plans = {name: _plan(model, script.states[name], grammar) for name, grammar in grammars.items()}
-    return Dialog(script, plans, prompts)
+        for text, clip in synthesise(texts, script.voice):
+            tally.add_prompts([clips.setdefault(text, clip)])
+    prompts = Prompts(clips)
+    for state in script.states.values():
+        if prompts.seconds(state.spoken()) > MAX_SAID_MINUTES * 60:
+            mistakes.add(state.name, f"its prompts are longer than the limit of {MAX_SAID_MINUTES} minutes")
+    mistakes.refuse_any()
+    return Dialog(script, {name: _plan(script.states[name], each.plan) for name, each in answers.items()}, prompts)
 
 
-def _grammar(model: Model, question: Question, folder: Path) -> Grammar | None:
+def _all_answers(model: Model, script: Script, mistakes: Mistakes, tally: Tally) -> dict[str, _Answers]:
+    """By state. Questions that take the same answers share one network."""
+    shared: dict[object, _Answers | None] = {}
+    by_state = {}
+    for name, state in script.states.items():
+        if not isinstance(question := state.then, Question):
+            continue
+        key = (question.grammars, tuple(question.phrases.items()), tuple(question.keywords.items()))
+        try:
+            answers = shared[key] = shared[key] if key in shared else _answers(model, question, script.path.parent)
+        except UserError as error:
+            mistakes.add(name, error)
+            continue
+        spoken = answers.values if answers else set()
+        check_values(state, None if spoken is None or question.digits else {*spoken, *question.keys.values()}, mistakes)
+        if answers:
+            tally.add_plan(answers.plan)
+            by_state[name] = answers
+    return by_state
+
+
+def _answers(model: Model, question: Question, folder: Path) -> _Answers | None:
     rules = [phrase_rule(question.phrases, Place("phrases"))] if question.phrases else []
     if question.keywords:
         rules.append(phrase_rule(question.keywords, Place("keywords"), among_other_words=True))
-    return read_grammar(model, question.grammars, folder, rules) if rules or question.grammars else None
+    if not (rules or question.grammars):
+        return None
+    grammar = read_grammar(model, question.grammars, folder, rules)
+    values = None if (paths := sentences(grammar)) is None else set(map(value_of, paths))
+    return _Answers(compile_grammar(model, grammar, live=True), values, can_end_untagged(grammar))
 
 
-def _plan(model: Model, state: State, grammar: Grammar) -> GrammarPlan:
-    question = state.question
-    return compile_grammar(
-        model, grammar, live=True, rejection=question.rejection, threshold=question.threshold, name=state.name
-    )
+def _plan(state: State, shared: GrammarPlan) -> GrammarPlan:
+    return replace(shared, rejection=state.question.rejection, threshold=state.question.threshold, name=state.name)
 
 
-def _possible_values(question: Question, grammar: Grammar | None) -> set[str] | None:
-    paths = sentences(grammar) if grammar else set()
-    return None if paths is None or question.digits else {*map(value_of, paths), *question.keys.values()}
-
-
-def _recordings(script: Script, mistakes: Mistakes) -> dict[str, Samples]:
+def _recordings(script: Script, mistakes: Mistakes, tally: Tally) -> dict[str, Samples]:
     recordings: dict[str, Samples] = {}
     for state in script.states.values():
         for name in filter(is_recording, state.spoken()):
@@ -88,21 +111,23 @@ def _recordings(script: Script, mistakes: Mistakes) -> dict[str, Samples]:
                 recordings[name] = recordings[name] if name in recordings else read_recording(script.path.parent / name)
             except UserError as error:
                 mistakes.add(state.name, error)
+            else:
+                tally.add_prompts([recordings[name]])
     return recordings
 
 
-def _texts(script: Script, state: State, grammars: Mapping[str, Grammar]) -> Iterator[str]:
+def _texts(script: Script, state: State, by_state: Mapping[str, _Answers]) -> Iterator[str]:
     for part in (part for prompt in state.spoken() if not is_recording(prompt) for part in parts_of(prompt)):
         if not isinstance(part, Placeholder):
             yield part
             continue
         question = script.states[part.state].question
         answers = [*question.keys.values(), *SIGNS.values()]
-        if grammar := grammars.get(part.state):
+        if spoken := by_state.get(part.state):
             kinds = {Kind.TAG} if part.part == "value" else set()
-            if part.part == "text" or can_end_untagged(grammar):
+            if part.part == "text" or spoken.can_end_untagged:
                 kinds.add(Kind.WORD)
-            answers += [mark.text for mark in grammar.marks if mark.kind in kinds]
+            answers += [mark.text for mark in spoken.plan.marks if mark.kind in kinds]
         yield from (
             word for answer in answers for word in answer.split() if word in SIGNS.values() or not word.isdecimal()
         )

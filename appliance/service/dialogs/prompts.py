@@ -20,6 +20,7 @@ MAX_RECORDING_SECONDS = 300
 SIGNS = {**{digit: digit for digit in "0123456789"}, ".": "point", "-": "minus", "*": "star", "#": "pound"}
 _RECORDING = re.compile(r".*\.(wav|flac|mp3|ogg|au|sph|[ua]law|sln[0-9]*|gsm)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+_ANSWER_SECONDS = 10  # reckoned for an answer that is said back
 _BETWEEN_PARTS = np.zeros(RATE // 8, np.int16)
 
 
@@ -78,6 +79,11 @@ class Prompts:
             texts += [part] if isinstance(part, str) else self._pieces(getattr(answers[part.state], part.part))
         clips = [clip for text in texts for clip in (self.clips[text], _BETWEEN_PARTS)]
         return np.concatenate(clips[:-1] or [_BETWEEN_PARTS[:0]])
+
+    def seconds(self, prompts: Iterable[str]) -> float:
+        parts = (part for prompt in prompts for part in parts_of(prompt))
+        lengths = (len(self.clips[part]) if isinstance(part, str) else _ANSWER_SECONDS * RATE for part in parts)
+        return sum(length + len(_BETWEEN_PARTS) for length in lengths) / RATE
 
     def _pieces(self, answer: str) -> Iterator[str]:
         for word in answer.split():

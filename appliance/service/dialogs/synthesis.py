@@ -5,7 +5,8 @@ from __future__ import annotations
 import html
 import io
 import subprocess
-from collections.abc import Collection
+import textwrap
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import soundfile
@@ -14,6 +15,7 @@ import soxr
 from appliance.errors import UserError
 from firmware_iface.audio import RATE, Samples, to_samples
 
+MAX_SAID_MINUTES = 30  # in one state, as that is joined into one piece for each call
 _BATCH_CHARACTERS = 2000
 _BREAK = '<break time="1500ms"/>'
 _PARTING_SECONDS = 1.2  # of digital silence, which no pause within a text reaches
@@ -21,16 +23,30 @@ _WORDS_A_MINUTE = 155
 _GAIN = 0.5  # espeak-ng reaches full scale, which is too loud for a line
 
 
-def synthesise(texts: Collection[str], voice: str) -> dict[str, Samples]:
-    batches: list[list[str]] = []
-    size = _BATCH_CHARACTERS
+def synthesise(texts: Collection[str], voice: str) -> Iterator[tuple[str, Samples]]:
+    """Each text with its sound, a few at a time, as espeak-ng's own output is large."""
+    batch: list[str] = []
+    size = 0
     for text in sorted(texts):
-        if size >= _BATCH_CHARACTERS:
-            batches.append([])
-            size = 0
-        batches[-1].append(text)
+        if len(text) > _BATCH_CHARACTERS:
+            yield text, _speak_long(text, voice)
+            continue
+        if batch and size + len(text) > _BATCH_CHARACTERS:
+            yield from zip(batch, _speak(batch, voice), strict=True)
+            batch, size = [], 0
+        batch.append(text)
         size += len(text) + len(_BREAK)
-    return {text: clip for batch in batches for text, clip in zip(batch, _speak(batch, voice), strict=True)}
+    if batch:
+        yield from zip(batch, _speak(batch, voice), strict=True)
+
+
+def _speak_long(text: str, voice: str) -> Samples:
+    clips: list[Samples] = []
+    for piece in textwrap.wrap(text, _BATCH_CHARACTERS):
+        clips += [*_speak([piece], voice), np.zeros(RATE // 8, np.int16)]
+        if sum(map(len, clips)) > MAX_SAID_MINUTES * 60 * RATE:
+            raise UserError(f"one of its texts takes longer to say than the limit of {MAX_SAID_MINUTES} minutes")
+    return np.concatenate(clips[:-1])
 
 
 def _speak(texts: list[str], voice: str) -> list[Samples]:

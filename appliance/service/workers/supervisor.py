@@ -17,6 +17,7 @@ from appliance.service.workers.process import WorkerProcess
 from appliance.speech.model import Model
 
 LINES_BEFORE_SPREADING = 4  # any core can hold so many, and each worker costs 20 MB
+MOST_WORKERS = 16  # unless there are more cores
 HUNG_SECONDS = 5
 START_SECONDS = 60
 FIRST_DELAY_SECONDS = 0.1
@@ -187,7 +188,8 @@ class Workers:
 
         least = min(active, key=load, default=None)
         asked = compiled.config.box.workers
-        most, full = (asked, 1) if asked else (len(os.sched_getaffinity(0)), LINES_BEFORE_SPREADING)
+        cores = len(os.sched_getaffinity(0))
+        most, full = (min(asked, max(cores, MOST_WORKERS)), 1) if asked else (cores, LINES_BEFORE_SPREADING)
         if least is None or (load(least) >= full and len(active) < most):
             least = Worker(compiled, self._refusals)
             active.append(least)

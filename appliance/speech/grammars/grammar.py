@@ -19,6 +19,7 @@ from appliance.speech.recognition_settings import RecognitionSettings
 from appliance.speech.word_graph import GARBAGE, NO_LABEL, WordArc, WordGraph
 
 MAX_PHONES = 1_000_000  # in all pronunciations of all arcs
+GARBAGE_PHONES = 500  # what one $GARBAGE counts as: each is a copy of the mumble model
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def _pronounced(model: Model, automaton: Automaton, place: Place) -> Grammar:
         edge._replace(kind=Kind.WEIGHT) if edge.kind is Kind.WORD and edge.text not in said else edge
         for edge in automaton.edges
     ]
-    if sum(sizes[edge.text] for edge in edges if edge.kind is Kind.WORD) > MAX_PHONES:
+    garbage = GARBAGE_PHONES * sum(edge.kind is Kind.GARBAGE for edge in edges)
+    if garbage + sum(sizes[edge.text] for edge in edges if edge.kind is Kind.WORD) > MAX_PHONES:
         raise place.error(f"written out, the grammar is larger than the limit of {MAX_PHONES} phones")
     return _Writer(edges, said, model.recognition).grammar()
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from appliance.errors import UserError
 
 MAX_DEPTH = 100
-MAX_ITEMS = 250_000  # tokens, tags, groups and references, once repeats and references are written out
+MAX_ITEMS = 200_000  # tokens, tags, groups and references, once repeats and references are written out
 MAX_REPEAT = 1000
 _LITERALS = "semantics/1.0-literals"
 _ASSIGNMENT = re.compile(r"""(?:out|\$)\s*=\s*(?:"([^"\\]*)"|'([^'\\]*)'|(-?[0-9]+(?:\.[0-9]+)?|true|false))\s*;?""")

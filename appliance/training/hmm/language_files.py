@@ -27,6 +27,8 @@ def read_language(name: str, lexicon: Path | None = None) -> Language:
         described.readings("1")
     except NotImplementedError as error:
         raise UserError(f"{path}: num2words does not know the language that `numbers` names") from error
+    except RecursionError as error:
+        raise UserError(f"{path}: is nested too deeply") from error
     except (ValueError, re.error) as error:
         raise UserError(f"{path}: {error}") from error
     except (TypeError, AttributeError) as error:

@@ -73,7 +73,7 @@ def test_a_prompt_joins_recordings_text_and_the_words_of_an_answer(compiled):
 
 def test_texts_that_are_spoken_together_come_apart_whole():
     texts = ["One. Two! Three?", "R&D <break time='9s'/> [[x", "-", "no", *(f"number {n}" for n in range(70))]
-    together = synthesise(texts, "en-us")
+    together = dict(synthesise(texts, "en-us"))
     for text in (*texts[:4], texts[-1]):
-        assert len(together[text]) == pytest.approx(len(synthesise([text], "en-us")[text]), abs=800)
+        assert len(together[text]) == pytest.approx(len(next(synthesise([text], "en-us"))[1]), abs=800)
     assert 1600 < len(together["no"]) < 6400

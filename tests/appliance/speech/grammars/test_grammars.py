@@ -171,7 +171,7 @@ DOUBLING = "$r = $r0;" + "".join(f"$r{n} = $r{n + 1} $r{n + 1};" for n in range(
         (f"{HEAD}$r = up<1001>;", 3, "limit of 1000"),
         (f"{HEAD}$r = {'(' * 5000};", 3, "limit of 100"),
         (f"{HEAD}$r = up{'<1>' * 5000};", 3, "limit of 100"),
-        (f"{HEAD}{DOUBLING} $r25 = $VOID;", 3, "limit of 250000 items"),
+        (f"{HEAD}{DOUBLING} $r25 = $VOID;", 3, "limit of 200000 items"),
         ("#JSGF V1.0;", 1, "JSGF is not supported"),
         ("up\ndown\n", 1, "starts with `#ABNF 1.0;`"),
         (rule("\n<item>up</rule>"), 3, "mismatched tag"),
