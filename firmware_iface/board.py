@@ -7,8 +7,8 @@
             ...
 
 Use a board from one thread. Nothing here blocks but `close`, and nothing raises for a device's sake: trouble comes as
-Faults, and the board keeps trying to reopen by itself. A request for a stream that has closed, or for something that
-the board cannot do, is ignored.
+PresentFaults, and the board keeps trying to reopen by itself. A request for a stream that has closed, or for
+something that the board cannot do, is ignored.
 """
 
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ from typing import ClassVar
 
 from firmware_iface.audio import FRAME_SECONDS, Samples
 from firmware_iface.behaviour import Behaviour
-from firmware_iface.events import CallEnd, Event, Faults, Report, Stream
+from firmware_iface.events import CallEnd, Event, PresentFaults, Report, Stream
 from firmware_iface.settings import LineSettings, SourceSettings
 
 
@@ -108,4 +108,4 @@ class Board(ABC):
     def _publish_faults(self, line: str) -> None:
         if (present := self._present_faults(line)) != self._published.get(line, {}):
             self._published[line] = present
-            self._report(Stream(line), Faults(present))
+            self._report(Stream(line), PresentFaults(present))

@@ -4,8 +4,8 @@ A stream of audio runs: Opened, then Audio, Gap and signals, then Closed. Where 
 modem, AudioSocket, RTP) a stream is one call, with CallStart right after Opened and CallEnd right before Closed. On a
 tap (ALSA) the stream lasts as long as the line, and inferred calls come and go inside it.
 
-What concerns a line rather than one of its streams (Faults, Ended, a modem's Ring and CallerId) may come on a stream
-that was never opened, of which only `line` matters.
+What concerns a line rather than one of its streams (PresentFaults, Ended, a modem's Ring and CallerId) may come on
+a stream that was never opened, of which only `line` matters.
 """
 
 from dataclasses import dataclass
@@ -126,7 +126,7 @@ class Played:
 
 
 @dataclass(slots=True)
-class Faults:
+class PresentFaults:
     """All that is wrong with the line now. It comes whenever that changes."""
 
     present: dict[str, str]
@@ -139,5 +139,5 @@ class Ended:
 
 
 Signal = Ring | CallerId | Key | Tone
-Event = Opened | Closed | Audio | Gap | Rewind | CallStart | CallEnd | Signal | Played | Faults | Ended
+Event = Opened | Closed | Audio | Gap | Rewind | CallStart | CallEnd | Signal | Played | PresentFaults | Ended
 Report = tuple[Stream, Event]

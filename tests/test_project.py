@@ -46,6 +46,18 @@ def test_the_console_reaches_the_daemon_only_through_operations():
     ] == []
 
 
+def test_no_two_classes_have_one_name():
+    """So that a search for a name finds one thing."""
+    files = defaultdict(list)
+    for path in (
+        path for folder in ("appliance", "firmware_iface", "images") for path in (ROOT / folder).rglob("*.py")
+    ):
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.ClassDef) and not path.is_relative_to(ROOT / "appliance/training"):
+                files[node.name].append(str(path.relative_to(ROOT)))
+    assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
+
+
 def test_a_wheel_spots_and_runs_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "tests"))

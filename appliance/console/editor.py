@@ -8,7 +8,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from appliance.console.keys import Key
+from appliance.console.keys import Keystroke
 from appliance.reporting.events import printable
 
 COLUMNS = 79  # a serial line does not tell its width
@@ -42,30 +42,35 @@ class LineEditor:
         self._reset(prompt, command, secret)
         self._write(prompt)
 
-    def press(self, key: Key | str) -> str | None:
+    def press(self, key: Keystroke | str) -> str | None:
         """Returns the line when it is entered; then see `too_long`."""
         text, at = self.text, self._cursor
         match key:
             case str():
                 self._insert(key)
-            case Key.ENTER:
+            case Keystroke.ENTER:
                 return self._enter()
-            case Key.BACKSPACE if at:
+            case Keystroke.BACKSPACE if at:
                 self._erase(at - 1, at)
-            case Key.DELETE | Key.END_OF_INPUT if at < len(text):
+            case Keystroke.DELETE | Keystroke.END_OF_INPUT if at < len(text):
                 self._erase(at, at + 1)
-            case Key.ERASE_WORD:
+            case Keystroke.ERASE_WORD:
                 self._erase(text[:at].rstrip().rfind(" ") + 1, at)
-            case Key.ERASE_TO_START:
+            case Keystroke.ERASE_TO_START:
                 self._erase(0, at)
-            case Key.ERASE_TO_END:
+            case Keystroke.ERASE_TO_END:
                 self._erase(at, len(text))
-            case Key.LEFT | Key.RIGHT | Key.HOME | Key.END | Key.REDRAW:
-                moves = {Key.LEFT: max(0, at - 1), Key.RIGHT: min(len(text), at + 1), Key.HOME: 0, Key.END: len(text)}
+            case Keystroke.LEFT | Keystroke.RIGHT | Keystroke.HOME | Keystroke.END | Keystroke.REDRAW:
+                moves = {
+                    Keystroke.LEFT: max(0, at - 1),
+                    Keystroke.RIGHT: min(len(text), at + 1),
+                    Keystroke.HOME: 0,
+                    Keystroke.END: len(text),
+                }
                 self._show(text, moves.get(key, at))
-            case Key.UP | Key.DOWN if self._command:
-                self._recall(-1 if key is Key.UP else 1)
-            case Key.TAB:
+            case Keystroke.UP | Keystroke.DOWN if self._command:
+                self._recall(-1 if key is Keystroke.UP else 1)
+            case Keystroke.TAB:
                 self._complete_word()
         return None
 

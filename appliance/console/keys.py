@@ -11,7 +11,7 @@ GARBLED = "\ufffd"  # stands for bytes that are not UTF-8
 UNFINISHED_SEQUENCE = re.compile(r"\x1b(O|\[[0-?]{0,12}|\[\[)?")
 
 
-class Key(Enum):
+class Keystroke(Enum):
     ENTER = auto()
     TAB = auto()
     BACKSPACE = auto()
@@ -32,27 +32,27 @@ class Key(Enum):
 
 # What minicom, screen, PuTTY, xterm and rxvt send, and the usual control keys.
 _SPELLINGS = {
-    Key.ENTER: ("\r", "\n", "\x1bOM"),
-    Key.TAB: ("\t",),
-    Key.BACKSPACE: ("\b", "\x7f"),
-    Key.DELETE: ("\x1b[3~",),
-    Key.LEFT: ("\x1b[D", "\x1bOD", "\x02"),
-    Key.RIGHT: ("\x1b[C", "\x1bOC", "\x06"),
-    Key.HOME: ("\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~", "\x01"),
-    Key.END: ("\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~", "\x05"),
-    Key.UP: ("\x1b[A", "\x1bOA", "\x10"),
-    Key.DOWN: ("\x1b[B", "\x1bOB", "\x0e"),
-    Key.ERASE_WORD: ("\x17",),
-    Key.ERASE_TO_START: ("\x15",),
-    Key.ERASE_TO_END: ("\x0b",),
-    Key.REDRAW: ("\x0c",),
-    Key.CANCEL: ("\x03",),
-    Key.END_OF_INPUT: ("\x04",),
+    Keystroke.ENTER: ("\r", "\n", "\x1bOM"),
+    Keystroke.TAB: ("\t",),
+    Keystroke.BACKSPACE: ("\b", "\x7f"),
+    Keystroke.DELETE: ("\x1b[3~",),
+    Keystroke.LEFT: ("\x1b[D", "\x1bOD", "\x02"),
+    Keystroke.RIGHT: ("\x1b[C", "\x1bOC", "\x06"),
+    Keystroke.HOME: ("\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~", "\x01"),
+    Keystroke.END: ("\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~", "\x05"),
+    Keystroke.UP: ("\x1b[A", "\x1bOA", "\x10"),
+    Keystroke.DOWN: ("\x1b[B", "\x1bOB", "\x0e"),
+    Keystroke.ERASE_WORD: ("\x17",),
+    Keystroke.ERASE_TO_START: ("\x15",),
+    Keystroke.ERASE_TO_END: ("\x0b",),
+    Keystroke.REDRAW: ("\x0c",),
+    Keystroke.CANCEL: ("\x03",),
+    Keystroke.END_OF_INPUT: ("\x04",),
 }
 KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings}
 
 
-class KeyReader:
+class KeystrokeReader:
     """Gives the same keys however the bytes are cut. CR, LF and CR LF are each one Enter."""
 
     def __init__(self) -> None:
@@ -60,11 +60,11 @@ class KeyReader:
         self._sequence = ""
         self._after_return = False
 
-    def feed(self, data: bytes) -> list[Key | str]:
+    def feed(self, data: bytes) -> list[Keystroke | str]:
         """Keys, and printable characters; anything else is dropped."""
         return [key for character in self._decoder.decode(data) if (key := self._read(character))]
 
-    def _read(self, character: str) -> Key | str | None:
+    def _read(self, character: str) -> Keystroke | str | None:
         after_return, self._after_return = self._after_return, character == "\r"
         if character == "\n" and after_return:
             return None

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from appliance.console.command import Ask, CommandTable, Pause, Steps
-from appliance.console.keys import GARBLED, Key, KeyReader
+from appliance.console.keys import GARBLED, Keystroke, KeystrokeReader
 from appliance.console.session import Session
 from appliance.errors import UserError
 
@@ -42,9 +42,9 @@ class PortConsole:
         self._write = write
         self._hold = hold
         self._clock = clock
-        self._reader = KeyReader()
+        self._reader = KeystrokeReader()
         self._session: Session | None = None
-        self._unheard: list[Key | str] = []  # typed since the last Enter, while the console is closed
+        self._unheard: list[Keystroke | str] = []  # typed since the last Enter, while the console is closed
         self._heard_at = self._active_at = clock()
         self._wrong_passwords = 0
         self._next_try_at = 0.0
@@ -95,16 +95,16 @@ class PortConsole:
             self._write("Console closed. Press Enter to open it.\n")
             self._hold(False)
 
-    def _listen(self, keys: list[Key | str], after_pause: bool) -> list[Key | str]:
+    def _listen(self, keys: list[Keystroke | str], after_pause: bool) -> list[Keystroke | str]:
         """Opens the console if these keys ask for it, and returns those that are meant for it."""
         policy = self._policy()
         if keys and not policy.shared and not policy.check_password:
             self._open(policy)
-            return keys[1:] if keys[0] is Key.ENTER else keys
+            return keys[1:] if keys[0] is Keystroke.ENTER else keys
         if after_pause:
             self._unheard = []
         for index, key in enumerate(keys):
-            if key is not Key.ENTER:
+            if key is not Keystroke.ENTER:
                 self._unheard += [key] * (len(self._unheard) < MAX_UNHEARD)
                 continue
             typed, self._unheard = self._unheard, []

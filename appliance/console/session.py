@@ -11,7 +11,7 @@ from itertools import islice
 
 from appliance.console.command import Ask, CommandTable, Data, Leave, Pause, Steps
 from appliance.console.editor import CLEAR_TO_END, COLUMNS, MAX_LINE, LineEditor
-from appliance.console.keys import GARBLED, Key
+from appliance.console.keys import GARBLED, Keystroke
 from appliance.console.socket_address import ERROR
 from appliance.console.typed_secrets import secret_from
 from appliance.control.operation import as_data
@@ -41,7 +41,7 @@ class Session:
         self._editor = LineEditor(write, table.complete, secret_from)
         if script:
             self._editor = LineEditor(lambda _: None, lambda _: (), lambda _: None)
-        self._keys: deque[Key | str] = deque()
+        self._keys: deque[Keystroke | str] = deque()
         self._steps: Steps | None = None
         self._pause: Pause | None = None
         self._meter: str | None = None
@@ -60,10 +60,10 @@ class Session:
         self._steps, self._guarded = greeting, guard
         self._advance()
 
-    def feed(self, keys: list[Key | str]) -> None:
-        if self.busy and Key.CANCEL in keys:
+    def feed(self, keys: list[Keystroke | str]) -> None:
+        if self.busy and Keystroke.CANCEL in keys:
             self._keys.clear()
-            keys = keys[keys.index(Key.CANCEL) :]
+            keys = keys[keys.index(Keystroke.CANCEL) :]
         if len(self._keys) < MAX_TYPED_AHEAD:
             self._keys += keys
         elif self._keys[-1] != GARBLED:
@@ -83,16 +83,16 @@ class Session:
     def _take_keys(self) -> None:
         while self._keys and not self.ended:
             key = self._keys[0]
-            if self._pause and not self._pause.until_key and key is not Key.CANCEL:
+            if self._pause and not self._pause.until_key and key is not Keystroke.CANCEL:
                 return
-            if self._pause or key is Key.CANCEL:
+            if self._pause or key is Keystroke.CANCEL:
                 if not self._script and not self._pause:
                     self._write("^C\n")
                 self._abandon()
                 if isinstance(key, str) and key not in " q":
                     continue  # it begins the next command
-            elif key is Key.END_OF_INPUT and not self._editor.text:
-                self._editor.press(Key.ENTER)
+            elif key is Keystroke.END_OF_INPUT and not self._editor.text:
+                self._editor.press(Keystroke.ENTER)
                 self.close()
             elif (line := self._editor.press(key)) is not None:
                 self._enter(line)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from appliance.console.command import CommandTable
-from appliance.console.keys import KeyReader
+from appliance.console.keys import KeystrokeReader
 from appliance.console.session import TICK_SECONDS, Session
 from appliance.console.socket_address import JSON, SCRIPT, SOCKET_NAME, socket_address
 from appliance.errors import UserError
@@ -62,7 +62,7 @@ def _converse(connection: socket.socket, table: CommandTable) -> None:
     output: list[str] = []
     caller = connection.recv(1)
     reader, session = (
-        KeyReader(),
+        KeystrokeReader(),
         Session(table, output.append, script=caller in (SCRIPT, JSON), as_json=caller == JSON),
     )
     session.open()

@@ -7,6 +7,7 @@ import re
 from appliance.console.command import unquoted
 from appliance.service.config.dotted_keys import DottedKey
 
+LOOKED_AT = 300  # characters, as this runs for each one that is typed
 SET = re.compile(r"""\s*set\s+("[^"]*"|“[^”]*”|'[^']*'|[^\s=:"“'][^\s=:]*)[\s=:]""", re.IGNORECASE)
 SPOKEN = re.compile(r"\s*(phrase|list|help)\s", re.IGNORECASE)  # where "password" is only a word
 NAMED = re.compile(
@@ -18,6 +19,7 @@ LOGIN = re.compile(r"://(?!\[|(?:localhost|\d+\.\d+\.\d+\.\d+):\d*(?:$|[/\s\"'])
 
 
 def secret_from(text: str) -> int | None:
+    text = text[:LOOKED_AT]
     found = [LOGIN.search(text)]
     if (assignment := SET.match(text)) and _is_plain(unquoted(assignment[1])):
         return found[0].end() if found[0] else None
@@ -32,7 +34,7 @@ def _is_plain(dotted: str) -> bool:
 
 def _bare_secret_key(text: str) -> re.Match[str] | None:
     """As when `set` is forgotten or mistyped."""
-    for word in re.finditer(r"([\w.*]+)[\"”']?[\s=:]", text):
+    for word in re.finditer(r"(?<![\w.*])([\w.*]++)[\"”']?[\s=:]", text):
         if (key := DottedKey.read(word[1])).is_declared and key.setting.secret:
             return word
     return None

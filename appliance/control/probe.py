@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from firmware_iface.events import Audio, Faults
+from firmware_iface.events import Audio, PresentFaults
 from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.sources import open_board
 
@@ -31,9 +31,9 @@ class Probe:
             if isinstance(event, Audio) and stream.level is not None:
                 self.levels[channel] = stream.level
                 self.peaks[channel] = max(stream.level, self.peaks.get(channel, stream.level))
-            elif isinstance(event, Faults) and event.present:
+            elif isinstance(event, PresentFaults) and event.present:
                 self.faults[channel] = "; ".join(event.present.values())
-            elif isinstance(event, Faults):
+            elif isinstance(event, PresentFaults):
                 self.faults.pop(channel, None)
 
     def close(self) -> None:

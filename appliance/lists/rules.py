@@ -17,7 +17,7 @@ from appliance.speech.spotting import check_threshold, compile_patterns, compile
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class ListRule:
     """A list as a model reads it."""
 
     list: PhraseList
@@ -33,11 +33,11 @@ class Rule:
         return max(_logit(confidence) - least, 0) / (_logit(self.list.sure) - least or 1)
 
 
-Rules = Mapping[str, Rule]  # by the list's name
+Rules = Mapping[str, ListRule]  # by the list's name
 
 
 class ReadList(NamedTuple):
-    rule: Rule
+    rule: ListRule
     phrases: list[Pattern]
     exceptions: list[Pattern]
 
@@ -52,7 +52,7 @@ def read_list(model: Model, written: PhraseList, threshold: float) -> ReadList:
     if written.alert and not written.is_weighted and written.alert > len(first):
         raise UserError(f"alert is {written.alert:g}, but only {len(first)} of its phrases differ")
     _, threshold = _key(written, threshold)
-    return ReadList(Rule(written, dict(first.values()), threshold, written.reports_hits), phrases, exceptions)
+    return ReadList(ListRule(written, dict(first.values()), threshold, written.reports_hits), phrases, exceptions)
 
 
 class ListCompiler:
@@ -60,7 +60,9 @@ class ListCompiler:
 
     def __init__(self, model: Model, earlier: ListCompiler | None = None) -> None:
         self._model = model
-        self._compiled: dict[tuple[PhraseList, float], tuple[Rule, Part]] = dict(earlier._compiled if earlier else {})
+        self._compiled: dict[tuple[PhraseList, float], tuple[ListRule, Part]] = dict(
+            earlier._compiled if earlier else {}
+        )
 
     def keep_only(self, used: Iterable[tuple[PhraseList, float]]) -> None:
         """Each list is given with the threshold of its line."""
@@ -79,12 +81,12 @@ class ListCompiler:
         own = compile_phrases(self._model, shared, threshold)
         return JointPlan((Part(own), *parts)) if parts else own, rules
 
-    def _list(self, written: PhraseList, threshold: float) -> tuple[Rule, Part]:
+    def _list(self, written: PhraseList, threshold: float) -> tuple[ListRule, Part]:
         if (key := _key(written, threshold)) not in self._compiled:
             self._compiled[key] = self._compile_list(*key)
         return self._compiled[key]
 
-    def _compile_list(self, written: PhraseList, threshold: float) -> tuple[Rule, Part]:
+    def _compile_list(self, written: PhraseList, threshold: float) -> tuple[ListRule, Part]:
         try:
             rule, phrases, exceptions = read_list(self._model, written, threshold)
         except UserError as error:

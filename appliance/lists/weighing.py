@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from appliance.lists.plurals import stems
-from appliance.lists.rules import Rule, Rules
+from appliance.lists.rules import ListRule, Rules
 from appliance.lists.scale import Counted, Said, Scale
 from appliance.speech.spotting import Hit
 
@@ -98,7 +98,7 @@ class Weighing:
         self._reported.append(said)
         return True
 
-    def _weigh(self, said: Said, rule: Rule) -> list[Alert]:
+    def _weigh(self, said: Said, rule: ListRule) -> list[Alert]:
         name, hit = rule.list.name, said.hit
         if rule.list.expect_within is not None:
             self._settled.add(name)
@@ -119,7 +119,7 @@ def total(counted: Sequence[Counted]) -> float:
     return round(sum(each.weight for each in counted), 6)  # so that 0.1 and 0.7 reach 0.8
 
 
-def _alert(rule: Rule, counted: Sequence[Counted], last: Hit) -> Alert:
+def _alert(rule: ListRule, counted: Sequence[Counted], last: Hit) -> Alert:
     against = sorted((each for each in counted if each.weight > 0), key=lambda each: -each.weight)
     named = [each.hit for each in (against[:_MOST_NAMED] if rule.list.is_weighted else against)]
     signs: defaultdict[str, float] = defaultdict(float)

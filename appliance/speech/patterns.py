@@ -14,7 +14,7 @@ from appliance.speech.phrases import Phrase, check_count, pronounce_phrases, wit
 _BATCH = 1000  # so that a list past the limit is refused before all of it is pronounced
 
 
-class Step(NamedTuple):
+class PatternStep(NamedTuple):
     source: int
     words: Phrase
 
@@ -24,11 +24,11 @@ class Pattern:
     """A Shape whose runs are pronounced. A phrase without choices is a pattern of one step."""
 
     text: str  # as the user spelled it, less any pronunciations in brackets
-    places: tuple[tuple[Step, ...], ...]
+    places: tuple[tuple[PatternStep, ...], ...]
     ends: tuple[int, ...]
 
     @property
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[PatternStep]:
         return (step for steps in self.places for step in steps)
 
     @property
@@ -55,7 +55,7 @@ def pronounce_patterns(model: Model, texts: Sequence[str]) -> list[Pattern]:
         shapes = [read_shape(text) for text in batch]
         said = _pronounce_runs(model, batch, shapes)
         for text, shape in zip(batch, shapes, strict=True):
-            places = tuple(tuple(Step(run.source, said[run.text]) for run in runs) for runs in shape.places)
+            places = tuple(tuple(PatternStep(run.source, said[run.text]) for run in runs) for runs in shape.places)
             patterns.append(Pattern(without_phones(text), places, shape.ends))
             sounds += sum(step.words.sound_count for step in patterns[-1].steps)
             if sounds > model.most_sounds:

@@ -14,7 +14,7 @@ from appliance.errors import UserError
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import Grammar, phrase_rule, read_grammar
 from appliance.speech.grammars.marks import Kind
-from appliance.speech.grammars.rules import Choice, Place, Rule, Series, Token
+from appliance.speech.grammars.rules import Choice, Origin, Rule, Series, Token
 from appliance.speech.model import RATE, Model, model_from
 from appliance.speech.model_file import ModelFile
 from appliance.speech.recognition import GrammarSearch, Utterance, compile_grammar, lag_frames
@@ -33,7 +33,7 @@ _GRAMMAR_SIZES = (4, 30, 300, 2000)
 _KEYWORDS = 10
 _NEAR_MISSES = 30
 _LAG_SECONDS = (0.04, 0.08, 0.12, 0.2, 0.28, 0.4, 0.6, 0.8, 1.2)
-_PLACE = Place("a trial grammar")
+_PLACE = Origin("a trial grammar")
 
 log = logging.getLogger(__name__)
 Words = tuple[str, ...]

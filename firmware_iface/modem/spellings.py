@@ -10,7 +10,7 @@ from firmware_iface.countries import COUNTRIES
 from firmware_iface.events import CallerId
 
 
-class Kind(Enum):
+class Detail(Enum):
     NUMBER = auto()
     DIALABLE_NUMBER = auto()
     NAME = auto()
@@ -19,19 +19,19 @@ class Kind(Enum):
 
 
 class Field(NamedTuple):
-    kind: Kind
+    kind: Detail
     value: bytes
     follows_name: bool = False
     """On the name's own line, so it may be part of a name that the caller chose."""
 
 
 _LABELS = {
-    Kind.DIALABLE_NUMBER: rb"DDN[_ ]?NMBR|\bDDN",
-    Kind.NUMBER: rb"NMBR|\bNBR|\bFM|\bCALLER ?ID|\+CLIP|\b(?:REASON FOR NO )?(?:CALL(?:ER|ER'S|ING) |^)NUMBER"
+    Detail.DIALABLE_NUMBER: rb"DDN[_ ]?NMBR|\bDDN",
+    Detail.NUMBER: rb"NMBR|\bNBR|\bFM|\bCALLER ?ID|\+CLIP|\b(?:REASON FOR NO )?(?:CALL(?:ER|ER'S|ING) |^)NUMBER"
     rb"|\bREASON FOR NO NUMBER",
-    Kind.OTHER: rb"\bDATE(?: TIME)?|\bTIME|\bTO|\bCALLED NUMBER|\bREASON FOR NO (?:CALLER )?NAME",
-    Kind.NAME: rb"(?:\bCALLER )?NAME",
-    Kind.CODED: rb"\bMESG",
+    Detail.OTHER: rb"\bDATE(?: TIME)?|\bTIME|\bTO|\bCALLED NUMBER|\bREASON FOR NO (?:CALLER )?NAME",
+    Detail.NAME: rb"(?:\bCALLER )?NAME",
+    Detail.CODED: rb"\bMESG",
 }
 _LABEL = re.compile(
     b"(?:%s) *[=:]" % b"|".join(b"(?P<%s>%s)" % (kind.name.encode(), labels) for kind, labels in _LABELS.items()),
@@ -52,16 +52,16 @@ def fields_in(line: bytes) -> Iterator[Field]:
             line = match.expand(labelled)
     labels, follows_name = list(_LABEL.finditer(line)), False
     for label, end in zip(labels, [*(label.start() for label in labels[1:]), len(line)], strict=False):
-        kind = Kind[str(label.lastgroup)]
+        kind = Detail[str(label.lastgroup)]
         yield Field(kind, line[label.end() : end].strip(), follows_name)
-        follows_name |= kind is Kind.NAME
+        follows_name |= kind is Detail.NAME
 
 
 def caller_in(fields: list[Field], country: str) -> CallerId | None:
     """What the fields of one call say together; None if none of them is about the caller."""
-    coded = [caller for field in fields if field.kind is Kind.CODED and (caller := _decode(field.value, country))]
-    names = [caller_id.from_fields(b"", field.value) for field in fields if field.kind is Kind.NAME]
-    numbers = [field for field in reversed(fields) if field.kind in (Kind.NUMBER, Kind.DIALABLE_NUMBER)]
+    coded = [caller for field in fields if field.kind is Detail.CODED and (caller := _decode(field.value, country))]
+    names = [caller_id.from_fields(b"", field.value) for field in fields if field.kind is Detail.NAME]
+    numbers = [field for field in reversed(fields) if field.kind in (Detail.NUMBER, Detail.DIALABLE_NUMBER)]
     numbers.sort(key=lambda field: _doubts(field, country))
     claims = [*(caller_id.from_fields(field.value, b"") for field in numbers), *coded, *names]
     if not claims:
@@ -72,7 +72,7 @@ def caller_in(fields: list[Field], country: str) -> CallerId | None:
 
 def _doubts(field: Field, country: str) -> tuple[bool, ...]:
     """The gravest first. Some exchanges send the number, and then a reason for its absence."""
-    is_dialable = field.kind is Kind.DIALABLE_NUMBER
+    is_dialable = field.kind is Detail.DIALABLE_NUMBER
     may_be_called_party = is_dialable and not COUNTRIES[country].sends_dialable_number
     return field.follows_name, may_be_called_party, not field.value[-1:].isdigit(), is_dialable
 

@@ -15,7 +15,7 @@ _LONGEST_DURATION = 0xFFFF  # a longer press goes on under a timestamp that is s
 _END_REPEATS = 3
 
 
-class _Report(NamedTuple):
+class _KeyReport(NamedTuple):
     code: int
     is_end: bool
     duration: int
@@ -26,22 +26,22 @@ class _Report(NamedTuple):
 
 class KeyReader:
     def __init__(self) -> None:
-        self._first: _Report | None = None
-        self._last: _Report | None = None
+        self._first: _KeyReport | None = None
+        self._last: _KeyReport | None = None
         self._ends = 0
 
     def read(self, packet: Packet, now: float) -> Key | None:
         if len(payload := packet.payload) < 4:
             return None
         duration = int.from_bytes(payload[2:4], "big")
-        report = _Report(payload[0], payload[1] > 127, duration, packet.timestamp, packet.marker, now)
+        report = _KeyReport(payload[0], payload[1] > 127, duration, packet.timestamp, packet.marker, now)
         is_new = not (self._first and self._last and self._continues(self._first, self._last, report))
         if is_new:
             self._first, self._ends = report, 0
         self._last, self._ends = report, self._ends + report.is_end
         return Key(KEYS[report.code]) if is_new and report.code < len(KEYS) else None
 
-    def _continues(self, first: _Report, last: _Report, report: _Report) -> bool:
+    def _continues(self, first: _KeyReport, last: _KeyReport, report: _KeyReport) -> bool:
         if report.code != last.code:
             return False
         since = signed(report.timestamp - last.timestamp, 32)

@@ -36,7 +36,7 @@ _MESSAGE_TYPES = (0x04, 0x80)
 _SEIZURE = b"\x55" * 4
 
 
-class Message(NamedTuple):
+class CallerIdMessage(NamedTuple):
     data: bytes
     """The type, the length and the body, without the checksum."""
     on_hook: bool
@@ -49,9 +49,9 @@ class FskReader:
         """For how many blocks a burst has been sounding, or something like one."""
         self._heard: deque[bytes] = deque(maxlen=_MOST_BLOCKS)
         self._last_powers = 0.0, 0.0
-        self._attempts: Iterator[Message | None] = iter(())
+        self._attempts: Iterator[CallerIdMessage | None] = iter(())
 
-    def feed(self, block: bytes, meter: Meter) -> Message | None:
+    def feed(self, block: bytes, meter: Meter) -> CallerIdMessage | None:
         """Makes one attempt a block at most, for the deadline's sake."""
         self._heard.append(block)
         ratio = _OVER_LOW_BAND if meter.above_noise > _ABOVE_NOISE_DB else _OVER_LOW_BAND_IN_NOISE
@@ -68,7 +68,7 @@ class FskReader:
             self.blocks = 0
         return message
 
-    def finish(self, last_block: bytes) -> Message | None:
+    def finish(self, last_block: bytes) -> CallerIdMessage | None:
         self._heard.append(last_block)
         self._begin_attempts()
         return next(filter(None, self._attempts), None)
@@ -80,7 +80,7 @@ class FskReader:
             self._attempts = _attempts(burst.astype(np.float32), _TILTS_DB[: 1 if self.blocks < _SURE_BLOCKS else None])
 
 
-def _attempts(burst: Floats, tilts: tuple[int, ...]) -> Iterator[Message | None]:
+def _attempts(burst: Floats, tilts: tuple[int, ...]) -> Iterator[CallerIdMessage | None]:
     for tilt in tilts:
         yield (message := _find_message(_read_bytes(_demodulate(burst, tilt))))
         if message:
@@ -123,8 +123,8 @@ def _read_bytes(marks: Floats) -> bytes:
     return np.packbits(bits, bitorder="little").tobytes()
 
 
-def _find_message(data: bytes) -> Message | None:
+def _find_message(data: bytes) -> CallerIdMessage | None:
     for at, (kind, length) in enumerate(pairwise(data)):
         if kind in _MESSAGE_TYPES and len(whole := data[at : at + length + 3]) == length + 3 and sum(whole) % 256 == 0:
-            return Message(whole[:-1], _SEIZURE in data[:at])
+            return CallerIdMessage(whole[:-1], _SEIZURE in data[:at])
     return None

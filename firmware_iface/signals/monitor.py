@@ -10,7 +10,7 @@ from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.analogue import AnalogueWatch
 from firmware_iface.signals.call_guesser import CallGuesser, EndGuesser
 from firmware_iface.signals.echo import EchoSuppressor
-from firmware_iface.signals.fsk import FskReader, Message
+from firmware_iface.signals.fsk import CallerIdMessage, FskReader
 from firmware_iface.signals.keys import KeyDetector
 from firmware_iface.signals.meter import BLOCK_SAMPLES, Meter
 from firmware_iface.signals.ring import RingDetector
@@ -108,7 +108,7 @@ class Monitor:
                     self._tones.forget()
         return events
 
-    def _caller_in(self, message: Message | None) -> list[CallerId]:
+    def _caller_in(self, message: CallerIdMessage | None) -> list[CallerId]:
         if not message or not (caller := caller_id.from_message(message.data, self.line.country)):
             return []
         caller.waiting = not message.on_hook and self.calls is not None and self.calls.is_waiting_call()

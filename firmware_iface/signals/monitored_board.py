@@ -5,7 +5,19 @@ from collections import ChainMap
 from firmware_iface.audio import Samples
 from firmware_iface.behaviour import Ability, Calls
 from firmware_iface.board import Board
-from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, Closed, Event, Faults, Gap, Key, Opened, Report, Stream
+from firmware_iface.events import (
+    BOX_HUNG_UP,
+    Audio,
+    CallEnd,
+    Closed,
+    Event,
+    Gap,
+    Key,
+    Opened,
+    PresentFaults,
+    Report,
+    Stream,
+)
 from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.echo import EchoSuppressor
 from firmware_iface.signals.monitor import BLOCK_BYTES, Monitor
@@ -93,7 +105,7 @@ class MonitoredBoard(Board):
         return dict(ChainMap(self._boards_faults.get(line, {}), *heard))
 
     def _take_signal(self, stream: Stream, event: Event) -> None:
-        if isinstance(event, Faults):
+        if isinstance(event, PresentFaults):
             self._boards_faults[stream.line] = event.present
             self._publish_faults(stream.line)
             return

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_iface.events import Audio, Faults, Opened, Rewind
+from firmware_iface.events import Audio, Opened, PresentFaults, Rewind
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.sources import open_board
 from tests.rig.speech import PROMPTS, prompt
@@ -60,7 +60,7 @@ class Bench:
 
     def _keep(self, reports):
         for stream, event in reports:
-            if not isinstance(event, Faults):
+            if not isinstance(event, PresentFaults):
                 self.reports.append((stream, event))
                 continue
             old, new = self.faults.get(stream.line, {}), event.present

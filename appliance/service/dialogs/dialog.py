@@ -16,7 +16,7 @@ from appliance.service.dialogs.synthesis import MAX_SAID_MINUTES, synthesise
 from appliance.service.tally import Tally
 from appliance.speech.grammars.grammar import phrase_rule, read_grammar
 from appliance.speech.grammars.marks import Kind, value_of
-from appliance.speech.grammars.rules import Place
+from appliance.speech.grammars.rules import Origin
 from appliance.speech.grammars.sentences import can_end_untagged, sentences
 from appliance.speech.model import Model
 from appliance.speech.recognition import GrammarPlan, compile_grammar
@@ -89,9 +89,9 @@ def _all_answers(model: Model, script: Script, mistakes: Mistakes, tally: Tally)
 
 
 def _answers(model: Model, question: Question, folder: Path) -> _Answers | None:
-    rules = [phrase_rule(question.phrases, Place("phrases"))] if question.phrases else []
+    rules = [phrase_rule(question.phrases, Origin("phrases"))] if question.phrases else []
     if question.keywords:
-        rules.append(phrase_rule(question.keywords, Place("keywords"), among_other_words=True))
+        rules.append(phrase_rule(question.keywords, Origin("keywords"), among_other_words=True))
     if not (rules or question.grammars):
         return None
     grammar = read_grammar(model, question.grammars, folder, rules)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from appliance.reporting.event_types import DialogEvent, EventBody
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.prompts import Answer
+from appliance.service.dialogs.prompts import GivenAnswer
 from appliance.service.dialogs.script import Action, Question
 from appliance.speech.decoder import Plan
 from appliance.speech.recognition import LONGEST_UTTERANCE_SECONDS, SpeechBegan, Utterance
@@ -36,7 +36,7 @@ class Manager:
         self._over = False
         self._dialog, self._telephone, self._set_timer = dialog, telephone, set_timer
         self._state = dialog.script.states[dialog.script.start]
-        self._answers: dict[str, Answer] = {}
+        self._answers: dict[str, GivenAnswer] = {}
         self._steps = self._tries = 0
         self._digits = ""
         self._outcome: str | None = None  # once it is certain, though last words may still be playing
@@ -62,7 +62,7 @@ class Manager:
                 self._interrupt_prompt()
                 self._set_timer(LONGEST_UTTERANCE_SECONDS + GRACE_SECONDS)
             case Utterance(rejected=False) as heard, Question() as question if not self._digits:
-                self._match(question, Answer(heard.value, heard.text))
+                self._match(question, GivenAnswer(heard.value, heard.text))
             case Utterance(), Question() as question if not self._digits:
                 self._fail(question, question.on_rejection)
             case Key(key), Question() as question if question.keys or question.digits:
@@ -86,16 +86,16 @@ class Manager:
         elif key == "#" and self._digits:
             self._end_digits(question)
         elif key in question.keys:
-            self._match(question, Answer(question.keys[key], question.keys[key]))
+            self._match(question, GivenAnswer(question.keys[key], question.keys[key]))
         else:
             self._fail(question, question.on_rejection)
 
     def _end_digits(self, question: Question) -> None:
         """A digit on its own may be one of the state's keys, as in "or press 0"."""
         value = question.keys.get(self._digits, self._digits)
-        self._match(question, Answer(value, value))
+        self._match(question, GivenAnswer(value, value))
 
-    def _match(self, question: Question, answer: Answer) -> None:
+    def _match(self, question: Question, answer: GivenAnswer) -> None:
         self._answers[self._state.name] = answer
         action = question.on_value.get(answer.value.lower(), question.on_match)
         assert action, "check_values has seen to that"

@@ -24,14 +24,14 @@ _ANSWER_SECONDS = 10  # reckoned for an answer that is said back
 _BETWEEN_PARTS = np.zeros(RATE // 8, np.int16)
 
 
-class Answer(NamedTuple):
+class GivenAnswer(NamedTuple):
     value: str
     text: str  # what was said; for keys, the value
 
 
 class Placeholder(NamedTuple):
     state: str
-    part: str  # one of Answer's fields
+    part: str  # one of GivenAnswer's fields
 
     @classmethod
     def read(cls, written: str) -> Placeholder:
@@ -73,7 +73,7 @@ def _read_samples(path: Path) -> bytes:
 class Prompts:
     clips: Mapping[str, Samples]  # by text, or by a recording's name
 
-    def render(self, prompts: Iterable[str], answers: Mapping[str, Answer]) -> Samples:
+    def render(self, prompts: Iterable[str], answers: Mapping[str, GivenAnswer]) -> Samples:
         texts: list[str] = []
         for part in (part for prompt in prompts for part in parts_of(prompt)):
             texts += [part] if isinstance(part, str) else self._pieces(getattr(answers[part.state], part.part))

@@ -7,7 +7,7 @@ import sys
 
 from appliance.errors import UserError
 from appliance.service.workers.frame_loop import FrameLoop
-from appliance.service.workers.link import Link
+from appliance.service.workers.link import ControlLink
 from appliance.service.workers.realtime import ask_for_realtime
 
 _SWITCH_SECONDS = 0.0005  # the longest that the frame thread waits for another to give up the interpreter lock
@@ -18,7 +18,7 @@ def main() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each call and each recording takes one
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     sys.setswitchinterval(_SWITCH_SECONDS)
-    link = Link(socket.socket(fileno=sys.stdin.fileno()))
+    link = ControlLink(socket.socket(fileno=sys.stdin.fileno()))
     if first := link.first_order():
         loop = FrameLoop(link, first, ask_for_realtime(first.order.realtime))
         signal.signal(signal.SIGTERM, lambda *_: setattr(loop, "stop_asked", True))

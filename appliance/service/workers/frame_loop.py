@@ -6,7 +6,7 @@ import gc
 from dataclasses import replace
 from time import monotonic, sleep
 
-from appliance.service.workers.link import Link
+from appliance.service.workers.link import ControlLink
 from appliance.service.workers.messages import News, Plans, Pulse, Retired
 from appliance.service.workers.serving import Prepared, Serving
 from firmware_iface.audio import FRAME_SECONDS
@@ -33,7 +33,7 @@ def sleep_until(period_end: float) -> None:
 
 
 class FrameLoop:
-    def __init__(self, link: Link, first: Prepared, refused: tuple[str, ...]) -> None:
+    def __init__(self, link: ControlLink, first: Prepared, refused: tuple[str, ...]) -> None:
         self.stop_asked = False
         self._link = link
         self._serving = Serving(first.decoder)

@@ -22,7 +22,7 @@ from appliance.service.workers.process import WorkerProcess
 from appliance.speech.decoder import Shed
 from firmware_iface.audio import FRAME_SAMPLES, FRAME_SECONDS
 from firmware_iface.behaviour import Address
-from firmware_iface.events import CallEnd, CallerId, Closed, Ended, Faults, Gap, Opened, Ring
+from firmware_iface.events import CallEnd, CallerId, Closed, Ended, Gap, Opened, PresentFaults, Ring
 from firmware_iface.settings import LineSettings
 
 OVERLOAD_SECONDS = 10  # without shedding, after which an overload is over
@@ -120,7 +120,7 @@ class Line:
     def take(self, news: News) -> None:
         stream, switchboard = news.stream, self._switchboard
         match event := news.event:
-            case Faults(present):
+            case PresentFaults(present):
                 self._boards_faults = present
                 self._publish_faults()
             case Ended():

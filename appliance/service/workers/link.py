@@ -19,7 +19,7 @@ _READ_BYTES = 1 << 16
 _MOST_DESCRIPTORS = 253  # that Linux passes at once
 
 
-class Link:
+class ControlLink:
     def __init__(self, control: socket.socket) -> None:
         self.commands: deque[Plans | Prepared | ForStream] = deque()
         self.unsent = bytearray()

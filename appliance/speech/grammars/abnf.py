@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.speech.grammars import rules
-from appliance.speech.grammars.rules import Choice, Document, Expansion, Place, Repeat, Rule, Special, Token
+from appliance.speech.grammars.rules import Choice, Expansion, GrammarFile, Origin, Repeat, Rule, Special, Token
 
 _HEADER = re.compile(r"\s*#ABNF[ \t]+1\.0(?:[ \t]+[\w.:-]+)?[ \t]*;", re.IGNORECASE)
 _LEXEME = re.compile(
@@ -46,17 +46,17 @@ _CLOSERS = {"(": ")", "[": "]"}
 class _Lexeme(NamedTuple):
     kind: str  # a sign is its own kind
     text: str
-    place: Place
+    place: Origin
 
 
-def parse_abnf(path: Path, text: str) -> Document:
+def parse_abnf(path: Path, text: str) -> GrammarFile:
     if not (header := _HEADER.match(text)):
-        raise Place(str(path), 1).error("an SRGS grammar starts with `#ABNF 1.0;` or, in XML, with <grammar>")
-    return _Parser(Document(path), _lexemes(str(path), text, header.end())).document()
+        raise Origin(str(path), 1).error("an SRGS grammar starts with `#ABNF 1.0;` or, in XML, with <grammar>")
+    return _Parser(GrammarFile(path), _lexemes(str(path), text, header.end())).document()
 
 
 def _lexemes(file: str, text: str, start: int) -> Iterator[_Lexeme]:
-    place = Place(file, 1 + text.count("\n", 0, start))
+    place = Origin(file, 1 + text.count("\n", 0, start))
     for match in _LEXEME.finditer(text, start):
         kind = match.lastgroup or ""
         if kind == "stray":
@@ -64,17 +64,17 @@ def _lexemes(file: str, text: str, start: int) -> Iterator[_Lexeme]:
         if kind != "skip":
             yield _Lexeme(match[0] if kind == "sign" else kind.removeprefix("long_"), match[kind], place)
         if lines := match[0].count("\n"):
-            place = Place(file, place.line + lines)
-    yield _Lexeme("end", "", Place(file, 1 + text.rstrip().count("\n")))
+            place = Origin(file, place.line + lines)
+    yield _Lexeme("end", "", Origin(file, 1 + text.rstrip().count("\n")))
 
 
 class _Parser:
-    def __init__(self, document: Document, lexemes: Iterator[_Lexeme]) -> None:
+    def __init__(self, document: GrammarFile, lexemes: Iterator[_Lexeme]) -> None:
         self._document, self._lexemes = document, lexemes
         self._next = next(lexemes)
         self._items = count(1)
 
-    def document(self) -> Document:
+    def document(self) -> GrammarFile:
         while self._next.kind != "end":
             kind, text, place = self._next
             if kind == "rule" or (kind == "word" and text in ("public", "private")):

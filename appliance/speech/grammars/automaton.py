@@ -14,7 +14,7 @@ from appliance.speech.grammars.rules import (
     Choice,
     Computed,
     Expansion,
-    Place,
+    Origin,
     Reference,
     Repeat,
     Rule,
@@ -41,7 +41,7 @@ class Edge(NamedTuple):
 
 class Automaton(NamedTuple):
     edges: list[Edge]  # each lies on a path from START to FINAL
-    places: dict[str, Place]  # where each token is first used
+    places: dict[str, Origin]  # where each token is first used
 
 
 class _Context(NamedTuple):
@@ -86,7 +86,7 @@ class _Unfolder:
 
     def __init__(self, library: Library) -> None:
         self.edges: list[Edge] = []
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, Origin] = {}
         self._library = library
         self._nodes, self._uses, self._items = count(FINAL + 1), count(), count(1)
         self._after: dict[Hashable, int] = {}

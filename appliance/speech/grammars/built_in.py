@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from urllib.parse import parse_qsl
 
-from appliance.speech.grammars.rules import Choice, Computed, Expansion, Place, Repeat, Rule, Series, Tag, Token
+from appliance.speech.grammars.rules import Choice, Computed, Expansion, Origin, Repeat, Rule, Series, Tag, Token
 
 PREFIX = "builtin:"
 _MOST_DIGITS = 64
@@ -19,7 +19,7 @@ _VALUES = {word: value for value, word in enumerate(("zero", *_ONES, *_TEENS))} 
 _VALUES |= {word: 10 * value for value, word in enumerate(_TENS, 2)}
 
 
-def built_in_rule(uri: str, place: Place) -> Rule:
+def built_in_rule(uri: str, place: Origin) -> Rule:
     name, _, query = uri.removeprefix(PREFIX).removeprefix("grammar/").partition("?")
     options = dict(parse_qsl(query.replace(";", "&"), keep_blank_values=True))
     words = _Words(place)
@@ -53,7 +53,7 @@ def computed_value(built_in: str, words: Sequence[str]) -> str:
     return f"{sign}{total + group}"
 
 
-def _lengths(options: dict[str, str], place: Place) -> tuple[int, int | None]:
+def _lengths(options: dict[str, str], place: Origin) -> tuple[int, int | None]:
     for name, value in options.items():
         if value not in map(str, range(1, _MOST_DIGITS + 1)):
             raise place.error(f"the {name} of builtin:digits must be from 1 to {_MOST_DIGITS}")
@@ -79,7 +79,7 @@ def _maybe(*items: Expansion) -> Repeat:
 
 
 class _Words:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Origin) -> None:
         self._place = place
 
     def any_of(self, *phrases: str) -> Choice:

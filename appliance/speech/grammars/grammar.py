@@ -12,7 +12,7 @@ from appliance.errors import UserError
 from appliance.speech.grammars.automaton import FINAL, START, Automaton, Edge, leading_to, unfold
 from appliance.speech.grammars.library import Library
 from appliance.speech.grammars.marks import Kind, Mark
-from appliance.speech.grammars.rules import Choice, Expansion, Place, Rule, Series, Special, Tag, Token
+from appliance.speech.grammars.rules import Choice, Expansion, Origin, Rule, Series, Special, Tag, Token
 from appliance.speech.model import Model
 from appliance.speech.phrases import MAX_PHRASES, Phrase, pronounce_phrases
 from appliance.speech.recognition_settings import RecognitionSettings
@@ -37,13 +37,13 @@ def read_grammar(model: Model, names: Sequence[str], folder: Path = Path(), rule
     return _pronounced(model, unfold(library, joined), joined[0].place)
 
 
-def phrase_rule(values: Mapping[str, str], place: Place, *, among_other_words: bool = False) -> Rule:
+def phrase_rule(values: Mapping[str, str], place: Origin, *, among_other_words: bool = False) -> Rule:
     """Any one of the phrases, each with its value."""
     body: Expansion = Choice(tuple((Series((Token(text, place), Tag(value))), 1.0) for text, value in values.items()))
     return Rule("phrases", Series((Special.GARBAGE, body, Special.GARBAGE)) if among_other_words else body, True, place)
 
 
-def _pronounced(model: Model, automaton: Automaton, place: Place) -> Grammar:
+def _pronounced(model: Model, automaton: Automaton, place: Origin) -> Grammar:
     # Punctuation that stands alone is not spoken.
     texts = [text for text in automaton.places if any(map(str.isalnum, text)) or model.readings(text)]
     said = dict(zip(texts, _pronounce(model, texts, automaton.places), strict=True))
@@ -58,7 +58,7 @@ def _pronounced(model: Model, automaton: Automaton, place: Place) -> Grammar:
     return _Writer(edges, said, model.recognition).grammar()
 
 
-def _pronounce(model: Model, texts: Sequence[str], places: Mapping[str, Place]) -> list[Phrase]:
+def _pronounce(model: Model, texts: Sequence[str], places: Mapping[str, Origin]) -> list[Phrase]:
     """Many at once, for speed; a batch that fails is halved until the token to blame is alone."""
     try:
         if len(texts) <= MAX_PHRASES:

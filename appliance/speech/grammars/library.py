@@ -11,7 +11,7 @@ from appliance.errors import UserError
 from appliance.held_files import held
 from appliance.speech.grammars import built_in
 from appliance.speech.grammars.abnf import parse_abnf
-from appliance.speech.grammars.rules import Document, Place, Reference, Rule
+from appliance.speech.grammars.rules import GrammarFile, Origin, Reference, Rule
 from appliance.text_files import MAX_BYTES, read_text
 
 MAX_FILES = 200
@@ -22,21 +22,21 @@ _REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]*://|file://(?!/)|//", re.IGNORE
 class Library:
     def __init__(self, language: str) -> None:
         self._language = language
-        self._documents: dict[Path, Document] = {}
-        self._by_name: dict[str, Document] = {}
-        self._unchecked: list[Document] = []
+        self._documents: dict[Path, GrammarFile] = {}
+        self._by_name: dict[str, GrammarFile] = {}
+        self._unchecked: list[GrammarFile] = []
         self._found: dict[Reference, Rule] = {}
         self._characters = 0
 
     def open(self, name: str, folder: Path) -> Rule:
         """The rule that a user names: FILE, FILE#RULE or builtin:NAME. All that it can refer to is read and checked."""
         if name.startswith(built_in.PREFIX):
-            return built_in.built_in_rule(name, Place(name))
+            return built_in.built_in_rule(name, Origin(name))
         if _REMOTE.match(name):
             raise UserError(f"{name}: a grammar must be a local file; nothing is ever fetched")
         file, rule = name.rsplit("#", 1) if "#" in name and not _is_file(folder / name) else (name, "")
         document = self._document(folder / file)
-        found = _entry(document, rule, Place(str(document.path)))
+        found = _entry(document, rule, Origin(str(document.path)))
         while self._unchecked:
             for reference in self._unchecked.pop().references:
                 self._found[reference] = self._resolve(reference)
@@ -59,7 +59,7 @@ class Library:
             raise place.error(f"{file}: no such file")
         return _entry(self._document(path), rule, place)
 
-    def _document(self, path: Path) -> Document:
+    def _document(self, path: Path) -> GrammarFile:
         if (key := _real_path(path)) not in self._documents:
             text = read_text(path, _declared_encoding(path))
             self._characters += len(text)
@@ -88,28 +88,28 @@ def _declared_encoding(path: Path) -> str:
         name = codecs.lookup(declared[1].decode()).name if declared else "utf-8-sig"
         "".encode(name)  # some codecs are not for text
     except LookupError as error:
-        raise Place(str(path), 1).error(f"{error}; save the grammar as UTF-8, and declare that") from error
+        raise Origin(str(path), 1).error(f"{error}; save the grammar as UTF-8, and declare that") from error
     return "utf-8-sig" if name.startswith(("utf", "ascii")) else name
 
 
-def _parse(path: Path, text: str) -> Document:
+def _parse(path: Path, text: str) -> GrammarFile:
     if text.lstrip().startswith("<"):
         from appliance.speech.grammars.xml_form import parse_xml
 
         return parse_xml(path, text)
     if text.lstrip().startswith("#JSGF"):
-        raise Place(str(path), 1).error("JSGF is not supported; write the grammar in SRGS")
+        raise Origin(str(path), 1).error("JSGF is not supported; write the grammar in SRGS")
     return parse_abnf(path, text)
 
 
-def _named(document: Document, name: str, place: Place) -> Rule:
+def _named(document: GrammarFile, name: str, place: Origin) -> Rule:
     if name not in document.rules:
         where = "" if place.file == str(document.path) else f" in {document.path}"
         raise place.error(f"there is no rule ${name}{where}")
     return document.rules[name]
 
 
-def _entry(document: Document, name: str, place: Place) -> Rule:
+def _entry(document: GrammarFile, name: str, place: Origin) -> Rule:
     """From outside, a file offers its root and its public rules."""
     root = document.root and _named(document, document.root.uri[1:], document.root.place)
     if name:

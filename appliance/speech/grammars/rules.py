@@ -18,7 +18,7 @@ _ASSIGNMENT = re.compile(r"""(?:out|\$)\s*=\s*(?:"([^"\\]*)"|'([^'\\]*)'|(-?[0-9
 _NUMBER = re.compile(r"[0-9]+\.?[0-9]*|\.[0-9]+")
 
 
-class Place(NamedTuple):
+class Origin(NamedTuple):
     file: str
     line: int = 0  # 0 where the words came from no grammar file
 
@@ -36,7 +36,7 @@ class Special(Enum):
 @dataclass(frozen=True, slots=True)
 class Token:
     text: str
-    place: Place
+    place: Origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Tag:
 @dataclass(frozen=True, slots=True)
 class Reference:
     uri: str  # "#rule", "file", "file#rule" or "builtin:name"
-    place: Place
+    place: Origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +84,11 @@ class Rule:
     name: str
     body: Expansion
     public: bool
-    place: Place
+    place: Origin
 
 
 @dataclass
-class Document:
+class GrammarFile:
     """A parser fills it in; each method refuses what tipring does not support."""
 
     path: Path
@@ -96,7 +96,7 @@ class Document:
     root: Reference | None = None
     tag_format: str | None = None
     references: list[Reference] = field(default_factory=list)
-    languages: dict[str, Place] = field(default_factory=dict)
+    languages: dict[str, Origin] = field(default_factory=dict)
 
     def add_rule(self, rule: Rule) -> None:
         if rule.name in Special.__members__:
@@ -105,11 +105,11 @@ class Document:
             raise rule.place.error(f"${rule.name} is already defined on line {self.rules[rule.name].place.line}")
         self.rules[rule.name] = rule
 
-    def reference(self, uri: str, place: Place) -> Reference:
+    def reference(self, uri: str, place: Origin) -> Reference:
         self.references.append(Reference(uri.strip(), place))
         return self.references[-1]
 
-    def declare(self, name: str, value: str, place: Place) -> None:
+    def declare(self, name: str, value: str, place: Origin) -> None:
         if name == "root":
             self.root = self.reference(f"#{value}", place)
         elif name == "language":
@@ -123,7 +123,7 @@ class Document:
         elif name == "base":
             raise place.error("base is not supported; references count from the grammar's own folder")
 
-    def tag(self, content: str, place: Place) -> Tag:
+    def tag(self, content: str, place: Origin) -> Tag:
         content = content.strip()
         if self.tag_format != _LITERALS:
             if assigned := _ASSIGNMENT.fullmatch(content):
@@ -139,13 +139,13 @@ def series(items: list[Expansion]) -> Expansion:
     return items[0] if len(items) == 1 else Series(tuple(items))
 
 
-def read_weight(written: str, place: Place) -> float:
+def read_weight(written: str, place: Origin) -> float:
     if not _NUMBER.fullmatch(written.strip()) or not 0 < float(written) < 1e30:
         raise place.error(f"a weight must be a number above 0, such as 2 or 0.5, not {written[:20]!r}")
     return float(written)
 
 
-def read_repeat(item: Expansion, times: str, probability: str | None, place: Place) -> Repeat:
+def read_repeat(item: Expansion, times: str, probability: str | None, place: Origin) -> Repeat:
     if not (parts := re.fullmatch(r"\s*([0-9]{1,99})\s*(?:(-)\s*([0-9]{1,99})?\s*)?", times)):
         raise place.error(f"a repeat is written like 3, 0-1 or 1-, not {times[:20]!r}")
     least = int(parts[1])
@@ -159,11 +159,11 @@ def read_repeat(item: Expansion, times: str, probability: str | None, place: Pla
     return Repeat(item, least, most, None if probability is None else float(probability))
 
 
-def check_size(items: int, place: Place) -> None:
+def check_size(items: int, place: Origin) -> None:
     if items > MAX_ITEMS:
         raise place.error(f"written out, the grammar is larger than the limit of {MAX_ITEMS} items")
 
 
-def check_depth(depth: int, place: Place) -> None:
+def check_depth(depth: int, place: Origin) -> None:
     if depth > MAX_DEPTH:
         raise place.error(f"the grammar is nested deeper than the limit of {MAX_DEPTH}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from appliance.speech.grammars import rules
-from appliance.speech.grammars.rules import Choice, Document, Expansion, Place, Rule, Special, Token
+from appliance.speech.grammars.rules import Choice, Expansion, GrammarFile, Origin, Rule, Special, Token
 
 _SRGS = "http://www.w3.org/2001/06/grammar"
 _XML = "http://www.w3.org/XML/1998/namespace"
@@ -29,7 +29,7 @@ _TOKEN = re.compile(r'["“]([^"“”]*)["”]|([^\s"“”]+)|(\S)')
 class _Element:
     name: str
     attributes: dict[str, str]
-    place: Place
+    place: Origin
     children: list[_Element | Token] = field(default_factory=list)  # a Token is a run of text, not yet split
 
     def text(self) -> str:
@@ -43,8 +43,8 @@ class _Element:
         return [child for child in self.children if isinstance(child, _Element)]
 
 
-def parse_xml(path: Path, text: str) -> Document:
-    grammar, document = _tree(str(path), text), Document(path)
+def parse_xml(path: Path, text: str) -> GrammarFile:
+    grammar, document = _tree(str(path), text), GrammarFile(path)
     if grammar.name != "grammar":
         raise grammar.place.error(f"an SRGS grammar starts with <grammar>, not <{grammar.name}>")
     for attribute, declaration in _DECLARATIONS.items():
@@ -69,12 +69,12 @@ def parse_xml(path: Path, text: str) -> Document:
 def _tree(file: str, text: str) -> _Element:
     parser, body = expat.ParserCreate(namespace_separator=" "), text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
-    open_elements = [_Element("", {}, Place(file))]
+    open_elements = [_Element("", {}, Origin(file))]
     pieces: list[Token] = []
     elements = count(1)
 
-    def here() -> Place:
-        return Place(file, skipped + parser.CurrentLineNumber)
+    def here() -> Origin:
+        return Origin(file, skipped + parser.CurrentLineNumber)
 
     def close_text() -> None:
         if pieces:
@@ -102,11 +102,11 @@ def _tree(file: str, text: str) -> _Element:
     try:
         parser.Parse(body, True)
     except expat.ExpatError as error:
-        raise Place(file, skipped + error.lineno).error(f"bad XML: {expat.ErrorString(error.code)}") from error
+        raise Origin(file, skipped + error.lineno).error(f"bad XML: {expat.ErrorString(error.code)}") from error
     return open_elements[0].elements()[0]
 
 
-def _check_attributes(document: Document, element: _Element) -> None:
+def _check_attributes(document: GrammarFile, element: _Element) -> None:
     for name, value in element.attributes.items():
         if name == _LANGUAGE:
             document.declare("language", value, element.place)
@@ -114,7 +114,7 @@ def _check_attributes(document: Document, element: _Element) -> None:
             raise element.place.error(f"the attribute {name.split()[-1]} of <{element.name}> is not supported")
 
 
-def _content(document: Document, element: _Element) -> Expansion:
+def _content(document: GrammarFile, element: _Element) -> Expansion:
     items: list[Expansion] = []
     for child in element.children:
         if isinstance(child, Token):
@@ -131,12 +131,12 @@ def _tokens(run: Token) -> list[Token]:
         line, position = line + run.text.count("\n", position, match.start()), match.start()
         rules.check_size(len(tokens), run.place)
         if match[3]:
-            raise Place(file, line).error("this quote is never closed")
-        tokens.append(Token(" ".join((match[1] or match[2] or "").split()), Place(file, line)))
+            raise Origin(file, line).error("this quote is never closed")
+        tokens.append(Token(" ".join((match[1] or match[2] or "").split()), Origin(file, line)))
     return tokens
 
 
-def _expansion(document: Document, element: _Element) -> Expansion:
+def _expansion(document: GrammarFile, element: _Element) -> Expansion:
     _check_attributes(document, element)
     attributes, place = element.attributes, element.place
     if element.name == "item":

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from appliance.console.editor import COLUMNS, MAX_LINE
-from appliance.console.keys import KEYS, KeyReader
+from appliance.console.keys import KEYS, KeystrokeReader
 from appliance.console.session import Session
 
 LEFT, UP, DOWN = "\x1b[D", "\x1b[A", "\x1bOB"
@@ -11,7 +11,7 @@ LEFT, UP, DOWN = "\x1b[D", "\x1b[A", "\x1bOB"
 
 def converse(table, typed, piece=1 << 20):
     data = typed.encode() if isinstance(typed, str) else typed
-    shown, reader = [], KeyReader()
+    shown, reader = [], KeystrokeReader()
     session = Session(table, shown.append)
     session.open()
     for start in range(0, len(data), piece):

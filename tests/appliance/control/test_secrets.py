@@ -3,7 +3,7 @@
 import pytest
 
 from appliance.console.commands.table import command_table
-from appliance.console.keys import KeyReader
+from appliance.console.keys import KeystrokeReader
 from appliance.console.session import Session
 from appliance.password import check_password
 from appliance.service.config import KEYS
@@ -25,7 +25,7 @@ def shown(control, typed, **options):
     output = []
     session = Session(command_table(control), output.append, **options)
     session.open()
-    session.feed(KeyReader().feed(f"{typed}\r{UP}{HOME}\t\x03get\rstatus\rfaults\r".encode()))
+    session.feed(KeystrokeReader().feed(f"{typed}\r{UP}{HOME}\t\x03get\rstatus\rfaults\r".encode()))
     return "".join(output)
 
 

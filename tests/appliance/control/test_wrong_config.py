@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 from appliance.console.commands.table import command_table
-from appliance.console.keys import KeyReader
+from appliance.console.keys import KeystrokeReader
 from appliance.console.session import Session
 from appliance.control import health, settings
 from appliance.errors import UserError
@@ -43,7 +43,7 @@ def typed(control, script):
     shown = []
     session = Session(command_table(control), shown.append, script=True)
     session.open()
-    session.feed(KeyReader().feed(script.encode() + b"\n"))
+    session.feed(KeystrokeReader().feed(script.encode() + b"\n"))
     return "".join(shown)
 
 

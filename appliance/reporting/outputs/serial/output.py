@@ -10,7 +10,7 @@ from appliance.reporting.event_types import ReplayEvent
 from appliance.reporting.events import Event
 from appliance.reporting.output import BATCH, Output, OutputContext, OutputError, OutputHealth
 from appliance.reporting.outputs.serial import SerialSettings
-from appliance.reporting.outputs.serial.replay import Guard, Request, RequestReader, replay
+from appliance.reporting.outputs.serial.replay import Guard, ReplayRequest, RequestReader, replay
 from appliance.reporting.serial_link import GONE, same_port
 from appliance.reporting.settings import ReportingSettings
 
@@ -30,7 +30,7 @@ class SerialOutput(Output):
         self._links = context.serial_links
         self._stamp = context.stamp
         self._reader, self._guard = RequestReader(), Guard()
-        self._requests: deque[Request] = deque(maxlen=BATCH)
+        self._requests: deque[ReplayRequest] = deque(maxlen=BATCH)
         self._replaying: Iterator[Event | ReplayEvent] = iter(())
         self._opening = 0
         self._doubtful: deque[tuple[float, int]] = deque()  # when each of the latest events left, and its number
@@ -120,7 +120,7 @@ class SerialOutput(Output):
             return False
         return True
 
-    def _answer(self, request: Request) -> Iterator[Event | ReplayEvent]:
+    def _answer(self, request: ReplayRequest) -> Iterator[Event | ReplayEvent]:
         cursor = self._outbox.cursor(self._cursor)
         last = cursor if request.last is None else min(request.last, cursor)
         if self._reporting.provisional:  # the password may stand in what could not be read

@@ -17,7 +17,7 @@ MAX_REQUEST_BYTES = 1024
 LONGEST_LOCKOUT_SECONDS = 30
 
 
-class Request(NamedTuple):
+class ReplayRequest(NamedTuple):
     first: int
     last: int | None
     password: str | None
@@ -29,14 +29,14 @@ class RequestReader:
     def __init__(self) -> None:
         self._heard = b""
 
-    def feed(self, data: bytes) -> Iterator[Request]:
+    def feed(self, data: bytes) -> Iterator[ReplayRequest]:
         *lines, rest = re.split(rb"[\r\n]", self._heard + data)
         self._heard = rest[-MAX_REQUEST_BYTES:]
         for line in lines:
             if found := REQUEST.search(line[-MAX_REQUEST_BYTES:]):
                 first, last, password = found.groups()
                 text = password.decode(errors="replace") if password else None
-                yield Request(int(first), int(last) if last else None, text)
+                yield ReplayRequest(int(first), int(last) if last else None, text)
 
 
 class Guard:
