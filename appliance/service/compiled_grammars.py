@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from appliance.held_files import Held, holding, reads_the_same
+from appliance.service.budget import Budget
 from appliance.service.config import LineConfig
 from appliance.service.dialogs.dialog import Dialog, compile_dialog
-from appliance.service.tally import Tally
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import Model
 from appliance.speech.recognition import GrammarPlan, compile_grammar
@@ -24,8 +24,8 @@ class _Entry(NamedTuple):
 
 
 class CompiledGrammars:
-    def __init__(self, model: Model, folder: Path, earlier: CompiledGrammars | None, tally: Tally) -> None:
-        self._model, self._folder, self._tally = model, folder, tally
+    def __init__(self, model: Model, folder: Path, earlier: CompiledGrammars | None, budget: Budget) -> None:
+        self._model, self._folder, self._budget = model, folder, budget
         self._earlier: dict[Hashable, _Entry] = earlier._entries if earlier else {}
         self._entries: dict[Hashable, _Entry] = {}
 
@@ -40,16 +40,16 @@ class CompiledGrammars:
 
         if not line.grammars:
             return None
-        self._tally.add_plan(network := self._once(line.grammars, shared))
+        self._budget.add_plan(network := self._once(line.grammars, shared))
         return self._once((network, line.rejection, line.threshold), own)
 
     def dialog(self, line: LineConfig) -> Dialog | None:
         if not (path := line.dialog):
             return None
-        dialog = self._once(path, lambda: compile_dialog(self._model, path, self._tally))
-        self._tally.add_prompts(dialog.prompts.clips.values())  # for one that was taken over
+        dialog = self._once(path, lambda: compile_dialog(self._model, path, self._budget))
+        self._budget.add_prompts(dialog.prompts.clips.values())  # for one that was taken over
         for plan in dialog.plans.values():
-            self._tally.add_plan(plan)
+            self._budget.add_plan(plan)
         return dialog
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -9,10 +9,10 @@ from pathlib import Path
 from appliance.errors import UserError
 from appliance.held_files import held
 from appliance.lists.rules import ListCompiler, Rules
+from appliance.service.budget import Budget
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.tally import Tally
 from appliance.speech.decoder import Plan
 from appliance.speech.model import Model, model_path
 from appliance.speech.model_copy import ModelCopy, copy_model
@@ -58,8 +58,8 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         copy, model, known, earlier = previous.model_copy, previous.model, previous.by_phrases, previous.grammars
     else:
         copy, model, known, earlier = *copy_model(config.box.model), {}, None
-    tally = Tally()
-    grammars = CompiledGrammars(model, config.path.parent, earlier, tally)
+    budget = Budget()
+    grammars = CompiledGrammars(model, config.path.parent, earlier, budget)
     lists = ListCompiler(model, previous.lists if previous and previous.model is model else None)
     by_phrases: dict[_PhraseKey, Listening] = {}
     lines = {}
@@ -67,7 +67,7 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         key = (line.own_phrases, line.lists, line.threshold)
         if key not in by_phrases:
             by_phrases[key] = known.get(key) or _compile_phrases(lists, line)
-            tally.add_plan(by_phrases[key].phrases)
+            budget.add_plan(by_phrases[key].phrases)
         try:
             lines[line.name] = replace(by_phrases[key], grammar=grammars.plan(line), dialog=grammars.dialog(line))
         except UserError as error:

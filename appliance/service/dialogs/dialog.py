@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from appliance.errors import UserError
+from appliance.service.budget import Budget
 from appliance.service.config.tables import about
 from appliance.service.dialogs.flow import check_flow, check_values
 from appliance.service.dialogs.prompts import SIGNS, Placeholder, Prompts, is_recording, parts_of, read_recording
 from appliance.service.dialogs.script import Mistakes, Question, Script, State, read_script
 from appliance.service.dialogs.synthesis import MAX_SAID_MINUTES, synthesise
-from appliance.service.tally import Tally
 from appliance.speech.grammars.grammar import phrase_rule, read_grammar
 from appliance.speech.grammars.marks import Kind, value_of
 from appliance.speech.grammars.rules import Origin
@@ -45,20 +45,20 @@ class _Answers(NamedTuple):
     can_end_untagged: bool
 
 
-def compile_dialog(model: Model, path: Path, tally: Tally | None = None) -> Dialog:
+def compile_dialog(model: Model, path: Path, budget: Budget | None = None) -> Dialog:
     """The UserError has a line for each mistake."""
-    script, mistakes, tally = read_script(path), Mistakes(path), tally or Tally()
+    script, mistakes, budget = read_script(path), Mistakes(path), budget or Budget()
     check_flow(script, mistakes)
     with about(str(path)):
-        answers = _all_answers(model, script, mistakes, tally)
-        clips = _recordings(script, mistakes, tally)
+        answers = _all_answers(model, script, mistakes, budget)
+        clips = _recordings(script, mistakes, budget)
     mistakes.refuse_any()
     texts = {text for state in script.states.values() for text in _texts(script, state, answers)}
     with about(str(path)):
         if sum(map(len, texts)) > MAX_SPOKEN_CHARACTERS:
             raise UserError(f"its prompts hold more than the limit of {MAX_SPOKEN_CHARACTERS} characters")
         for text, clip in synthesise(texts, script.voice):
-            tally.add_prompts([clips.setdefault(text, clip)])
+            budget.add_prompts([clips.setdefault(text, clip)])
     prompts = Prompts(clips)
     for state in script.states.values():
         if prompts.seconds(state.spoken()) > MAX_SAID_MINUTES * 60:
@@ -67,7 +67,7 @@ def compile_dialog(model: Model, path: Path, tally: Tally | None = None) -> Dial
     return Dialog(script, {name: _plan(script.states[name], each.plan) for name, each in answers.items()}, prompts)
 
 
-def _all_answers(model: Model, script: Script, mistakes: Mistakes, tally: Tally) -> dict[str, _Answers]:
+def _all_answers(model: Model, script: Script, mistakes: Mistakes, budget: Budget) -> dict[str, _Answers]:
     """By state. Questions that take the same answers share one network."""
     shared: dict[object, _Answers | None] = {}
     by_state = {}
@@ -83,7 +83,7 @@ def _all_answers(model: Model, script: Script, mistakes: Mistakes, tally: Tally)
         spoken = answers.values if answers else set()
         check_values(state, None if spoken is None or question.digits else {*spoken, *question.keys.values()}, mistakes)
         if answers:
-            tally.add_plan(answers.plan)
+            budget.add_plan(answers.plan)
             by_state[name] = answers
     return by_state
 
@@ -103,7 +103,7 @@ def _plan(state: State, shared: GrammarPlan) -> GrammarPlan:
     return replace(shared, rejection=state.question.rejection, threshold=state.question.threshold, name=state.name)
 
 
-def _recordings(script: Script, mistakes: Mistakes, tally: Tally) -> dict[str, Samples]:
+def _recordings(script: Script, mistakes: Mistakes, budget: Budget) -> dict[str, Samples]:
     recordings: dict[str, Samples] = {}
     for state in script.states.values():
         for name in filter(is_recording, state.spoken()):
@@ -112,7 +112,7 @@ def _recordings(script: Script, mistakes: Mistakes, tally: Tally) -> dict[str, S
             except UserError as error:
                 mistakes.add(state.name, error)
             else:
-                tally.add_prompts([recordings[name]])
+                budget.add_prompts([recordings[name]])
     return recordings
 
 

@@ -16,7 +16,7 @@ MAX_STATES = 5_000_000
 MAX_PROMPT_HOURS = 4
 
 
-class Tally:
+class Budget:
     """What is shared counts once. The caller must keep alive what it adds."""
 
     def __init__(self) -> None:
