@@ -137,11 +137,12 @@ class ListeningBoard(DeviceBoard[socket.socket]):
         return False
 
     def _start_call(self, start: CallStart, now: float, side: str | None = None) -> Stream | None:
+        """A source that knows the `side` also knows the very moment at which its call starts."""
         if not self._has_room(now):
             return None
         line = next(iter(self.lines.values()))
         stream = Stream(line.name, side or line.side)
-        pacer = self._pacers[stream] = Pacer(stream, now)
+        pacer = self._pacers[stream] = Pacer(stream, now, starts_now=side is not None)
         pacer.signal(Opened())
         pacer.signal(start)
         self._waiting.append((stream, pacer))

@@ -12,6 +12,7 @@ from firmware_iface.events import Audio, Event, Gap, Rewind, Stream
 
 # All in seconds.
 _JITTER = 0.1  # a shorter wait between packets is no pause
+_SETTING_UP = 0.5
 _PATIENCE, _MOST_PATIENCE = 0.3, 2.0  # without packets, before silence is supplied
 _BAD_SPELL = 5.0  # a second stall within this time of the last calls for more patience
 _BEHIND_CLOCK = 0.15  # supplied silence stays so far behind, so that jitter seldom makes it too long
@@ -39,8 +40,10 @@ class _Resumed:
 class Pacer:
     """Give it all of a stream's audio and signals in the sender's order, and call `take` in every period."""
 
-    def __init__(self, stream: Stream, now: float) -> None:
+    def __init__(self, stream: Stream, now: float, *, starts_now: bool = True) -> None:
+        """Unless it is known to start now, a stream starts with its first audio, if that comes soon."""
         self._stream = stream
+        self._starts_by = now if starts_now else now + _SETTING_UP
         self._due = now
         """When a sender at a line's pace would have sent all the audio so far, but for the supplied silence."""
         self._heard_at = now
@@ -52,6 +55,8 @@ class Pacer:
 
     def add(self, pcm: bytes, now: float, skipped: int | None = None, lost: int = 0) -> None:
         """A sender with timestamps gives the samples `skipped` since its last audio, of which `lost` were packets."""
+        if now < self._starts_by:
+            self._due = self._heard_at = self._starts_by = now
         if (pause := now - self._heard_at) > _PATIENCE:
             self._paused_at = now
         elif now - self._paused_at > _BAD_SPELL:

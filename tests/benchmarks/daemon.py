@@ -1,4 +1,4 @@
-"""The daemon's deadline and memory: `python -m tests.benchmarks.daemon {files,alsa,memory,hours} [options]`.
+"""The daemon's deadline and memory: `python -m tests.benchmarks.daemon FIGURE [options]`.
 
 The speech is the recordings in --audio, end to end. Each figure is printed as one JSON object.
 """
@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import cycle
 from pathlib import Path
@@ -18,7 +19,7 @@ import numpy as np
 import soundfile
 
 from appliance.speech.phrases import read_phrase_file
-from tests.rig.audiosocket_client import AudioSocketCall
+from tests.rig.audiosocket_client import AudioSocketCall, message, short_call
 from tests.rig.boards import SOUNDS, unused_port
 from tests.rig.command import json_lines
 from tests.rig.daemon import Daemon
@@ -106,6 +107,46 @@ class Benchmark:
         )
         return {"lines": len(paths), **self.deadline(daemon), **load, "hits": len(live), "as_spot": live == offline}
 
+    def calls(self):
+        """Many AudioSocket calls at the pace of a line, with the whole daemon on one core."""
+        port, paths = unused_port(), self.recordings(self.options.lines or 120, self.options.seconds)
+        speeches = [soundfile.read(path, dtype="int16")[0].tobytes() for path in paths]
+        with self.daemon([f"audiosocket:127.0.0.1:{port}"], prefix=ONE_CORE) as daemon, ExitStack() as stack:
+            calls = daemon.ready() and [stack.enter_context(AudioSocketCall(port)) for _ in paths]
+            load = stack.enter_context(ThreadPoolExecutor()).submit(self.load, daemon, self.options.seconds - 2)
+            start = time.monotonic()
+            for at in range(0, len(speeches[0]), 320):
+                time.sleep(max(start + at / 16000 - time.monotonic(), 0))
+                for call, speech in zip(calls, speeches, strict=True):
+                    call.send(message(0x10, speech[at : at + 320]))
+            stack.close()
+            daemon.wait_for("call_end", len(calls))
+            assert daemon.stop() == 0
+        numbers = {str(call.id): str(number) for number, call in enumerate(calls)}
+        live = sorted((numbers[hit["call"]], hit["phrase"], hit["start"]) for hit in daemon.events("phrase"))
+        offline = sorted((hit["line"], hit["phrase"], hit["start"]) for hit in self.spot(paths))
+        return {**self.deadline(daemon), **load.result(), "hits": len(live), "as_spot": live == offline}
+
+    def flood(self):
+        """Calls of 20 ms, dialled 16 at a time as fast as they are taken, beside a real one; with `max_calls = 20`."""
+        port, (path,), sizes, dialled = unused_port(), self.recordings(1, self.options.seconds), [], 0
+        daemon = self.daemon([f"audiosocket:127.0.0.1:{port}"])
+        daemon.path.write_text(daemon.path.read_text().replace("[[line]]", "[[line]]\nmax_calls = 20"))
+        with daemon, ThreadPoolExecutor(17) as callers, AudioSocketCall(daemon.ready() and port) as call:
+            speaking = callers.submit(call.say, soundfile.read(path, dtype="int16")[0], paced=True)
+            while not speaking.done():
+                sizes.append(megabytes(daemon))
+                dialled += len(list(callers.map(short_call, [port] * 3000)))
+            assert daemon.stop() == 0
+        hits = {"hits": len(daemon.events("phrase", call=str(call.id))), "spot_hits": len(self.spot([path]))}
+        return {
+            "dialled": dialled,
+            "taken": len(daemon.events("call_end")),
+            **self.deadline(daemon),
+            **hits,
+            "pss": sizes,
+        }
+
     def alsa(self):
         """Clocked 48 kHz devices. They start at any point of the frame grid, so only the phrases are compared."""
         paths = self.recordings(self.options.lines or 4, self.options.seconds)
@@ -174,7 +215,7 @@ class Benchmark:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=["files", "alsa", "memory", "hours"])
+    parser.add_argument("figure", choices=["files", "calls", "flood", "alsa", "memory", "hours"])
     parser.add_argument("--audio", type=Path, default=Path(SOUNDS), help="a folder of 8 kHz WAV files")
     parser.add_argument("--phrases", type=Path, help="a phrase file")
     parser.add_argument("--model", default="en")

@@ -68,3 +68,12 @@ def test_a_key_keeps_its_place_among_audio_that_is_held():
     pacer.signal(Key("1"))
     assert pacer.take(5, 5) == []
     assert [getattr(event, "pcm", event) for event in pacer.take(5.2, 5.2)][1:] == [b"ab" * 160, Key("1")]
+
+
+@pytest.mark.parametrize(("starts_now", "first", "silence"), [(True, 0.42, 0.4), (False, 0.42, 0), (False, 3.02, 3)])
+def test_the_time_before_the_first_audio_counts_unless_it_may_be_mere_setting_up(starts_now, first, silence):
+    pacer = Pacer(Stream("a"), 0, starts_now=starts_now)
+    events = pacer.take(first - 0.01, 0)
+    pacer.add(b"ab" * 160, first)
+    events += pacer.take(first + 0.2, 0)
+    assert len(audio_of(events)) == round(8000 * silence) + 160
