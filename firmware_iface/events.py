@@ -81,6 +81,8 @@ class CallStart:
     """How long before this point of the stream the call began."""
     certain: bool = True
     """False where this may be the call before, going on after a pause."""
+    sender: str | None = None
+    """Where each call has its own stream but its end is a guess: the same for a call that goes on in a new one."""
 
 
 @dataclass(slots=True)

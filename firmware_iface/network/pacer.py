@@ -47,6 +47,8 @@ class Pacer:
         self._due = now
         """When a sender at a line's pace would have sent all the audio so far, but for the supplied silence."""
         self._heard_at = now
+        self._unread_since: float | None = None
+        self._waited_at: float | None = None
         self._supplied = self._dropped = 0
         self._patience = _PATIENCE
         self._paused_at = self._stalled_at = -_BAD_SPELL
@@ -55,9 +57,10 @@ class Pacer:
 
     def add(self, pcm: bytes, now: float, skipped: int | None = None, lost: int = 0) -> None:
         """A sender with timestamps gives the samples `skipped` since its last audio, of which `lost` were packets."""
-        if now < self._starts_by:
-            self._due = self._heard_at = self._starts_by = now
-        if (pause := now - self._heard_at) > _PATIENCE:
+        came, self._unread_since = self._unread_since or now, None
+        if came < self._starts_by:
+            self._due = self._heard_at = self._starts_by = came
+        if (pause := came - self._heard_at) > _PATIENCE:
             self._paused_at = now
         elif now - self._paused_at > _BAD_SPELL:
             self._patience = _PATIENCE
@@ -79,17 +82,16 @@ class Pacer:
         (self._resumed.pieces if self._resumed else self._pieces).append(event)
 
     def wait(self, now: float) -> None:
-        """For a board that is not reading, so that this is not taken for the sender's pause."""
-        self._heard_at = now
+        """For each period in which the board leaves something unread, as that is no pause of the sender's."""
+        self._unread_since, self._waited_at = self._unread_since or now, now
 
     def take(self, now: float, ready: float) -> list[Event]:
-        if self._resumed:
-            self._watch(self._resumed, now)
-        elif (pause := now - self._heard_at) > self._patience:
-            seconds = min(pause - _BEHIND_CLOCK, max(now - self._due - _BEHIND_CLOCK, _ENOUGH_TO_REPORT))
-            if (samples := int(seconds * RATE) - self._supplied) >= FRAME_SAMPLES:
-                self._supplied += samples
-                self._pass_on(bytes(2 * samples))
+        if now != self._waited_at:
+            self._unread_since = None  # What was read may have held no audio.
+            if self._resumed:
+                self._watch(self._resumed, now)
+            elif now - self._heard_at > self._patience:
+                self._supply_silence(now)
         if not self._pieces:
             return []
         pieces, self._pieces = self._pieces, []
@@ -98,7 +100,7 @@ class Pacer:
     def finish(self, now: float, *, ends_now: bool) -> None:
         """A call that does not end now ended with its last audio."""
         self._settle(now)
-        pause = min(now - self._heard_at, now - self._due) if ends_now else 0
+        pause = min((self._unread_since or now) - self._heard_at, now - self._due) if ends_now else 0
         self._bridge(round(pause * RATE) if pause > _PATIENCE else 0, 0, now)
         self._tell_dropped()
         self._heard_at = float("inf")
@@ -108,6 +110,12 @@ class Pacer:
         lag = now - self._due
         passed = max(now - self._heard_at, lag)
         return 0 <= seconds <= max(passed + _SLACK, _LONGEST_UNWAITED if lag < -_SLACK else 0)
+
+    def _supply_silence(self, now: float) -> None:
+        seconds = min(now - self._heard_at - _BEHIND_CLOCK, max(now - self._due - _BEHIND_CLOCK, _ENOUGH_TO_REPORT))
+        if (samples := int(seconds * RATE) - self._supplied) >= FRAME_SAMPLES:
+            self._supplied += samples
+            self._pass_on(bytes(2 * samples))
 
     def _watch(self, resumed: _Resumed, now: float) -> None:
         lag = self._heard_at - self._due

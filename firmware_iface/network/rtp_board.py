@@ -29,6 +29,7 @@ class _Call:
 
 @dataclass(slots=True)
 class _Sender:
+    name: str
     address: Any
     order: Reorderer
     ends_at: float = 0.0
@@ -86,7 +87,9 @@ class RtpBoard(ListeningBoard):
                 return
             if len(self._senders) >= _MAX_SENDERS:
                 del self._senders[next(key for key, each in self._senders.items() if not each.call)]
-            sender = self._senders[address, packet.source] = _Sender(address, Reorderer(packet))
+            sender = self._senders[address, packet.source] = _Sender(
+                f"{address} {packet.source}", address, Reorderer(packet)
+            )
         sender.ends_at = now + (_SILENT_END_SECONDS if packet.payload_type == COMFORT_NOISE else _END_SECONDS)
         if not sender.ignored:
             sender.order.add(packet, now)
@@ -104,7 +107,7 @@ class RtpBoard(ListeningBoard):
                 self._blame(sender.address[0], str(error))
 
     def _begin(self, sender: _Sender, now: float) -> _Call | None:
-        if stream := self._start_call(CallStart("first packets", inferred=True), now):
+        if stream := self._start_call(CallStart("first packets", inferred=True, sender=sender.name), now):
             sender.call = _Call(stream, RtpReader(self._pacers[stream], self.source.rate))
             self._by_stream[stream], self._by_address[sender.address] = sender, sender.call
         else:

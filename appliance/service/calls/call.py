@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from appliance.lists.weighing import Alert, Weighing
@@ -30,6 +30,8 @@ from appliance.speech.spotting import Hit
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.events import CallEnd, CallerId, CallStart, Gap, Key, Ring, Tone
 
+_JOINED_LATE_SECONDS = 2.0  # of a call that was joined so late, as after a restart, nobody knows what was not said
+
 
 @dataclass
 class Rules:
@@ -45,6 +47,7 @@ class Conversation:
 
     caller: CallerId = field(default_factory=CallerId)
     weighing: Weighing = field(default_factory=Weighing)
+    shift: float = 0.0  # from the seconds of its present streams to those of its first, in which it is weighed
 
 
 @dataclass(eq=False)
@@ -91,8 +94,9 @@ class Call:
             self._dialog.take(event)
 
     def pass_time(self, seconds: float, ended: bool = False) -> None:
-        lists = self.rules.listening.lists
-        self._alert(self.conversation.weighing.pass_time(self.began, seconds, self.side, lists, ended))
+        if self.began > -_JOINED_LATE_SECONDS:
+            weighing, shift, lists = self.conversation.weighing, self.conversation.shift, self.rules.listening.lists
+            self._alert(weighing.pass_time(self.began + shift, seconds + shift, self.side, lists, ended))
 
     def end(self, end: CallEnd, seconds: float) -> None:
         self.pass_time(seconds, ended=True)
@@ -118,7 +122,9 @@ class Call:
         self.give(HangUp())
 
     def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
-        verdict = self.conversation.weighing.hear(hit, self.side, self.rules.listening.lists)
+        shift = self.conversation.shift
+        shifted = replace(hit, start=hit.start + shift, end=hit.end + shift)
+        verdict = self.conversation.weighing.hear(shifted, self.side, self.rules.listening.lists)
         if verdict.report:
             span, clip = self._span(hit.start, hit.end), str(store_clip()) if store_clip else None
             self.report(PhraseEvent(hit.phrase, hit.confidence, *span, clip, heard=hit.wording))
@@ -126,7 +132,7 @@ class Call:
 
     def _alert(self, alerts: Iterable[Alert]) -> None:
         for alert in alerts:
-            span = self._span(alert.start, alert.end)
+            span = self._span(alert.start - self.conversation.shift, alert.end - self.conversation.shift)
             self.report(AlertEvent(alert.list, alert.phrases, *span, heard=alert.wordings, reasons=alert.reasons))
 
     def _span(self, start: float, end: float) -> tuple[float, float]:

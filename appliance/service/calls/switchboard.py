@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 from appliance.reporting.event_types import NO_CALL, CallerIdEvent, RingEvent
 from appliance.service.calls.call import Call, Conversation, Rules
@@ -17,7 +17,8 @@ from firmware_iface.audio import RATE
 from firmware_iface.events import CallEnd, CallerId, CallStart, Ring
 
 CALLER_SECONDS = 15  # a caller ID is for the call that starts within this time of it, or of a later ring
-PAUSE_SECONDS = 180  # of quiet on a tap, after which nothing that was said before counts
+PAUSE_SECONDS = 180  # of quiet, after which nothing that was said before counts
+_MOST_PAUSED = 1000
 
 
 @dataclass
@@ -27,6 +28,13 @@ class _StreamCalls:
     last_call: Call | None = None
     seconds: float = 0.0
     talked_until: float = 0.0
+    sender: str | None = None
+
+
+class _Paused(NamedTuple):
+    conversation: Conversation
+    seconds: float  # of its stream, which has closed
+    at: float
 
 
 class Switchboard:
@@ -36,7 +44,7 @@ class Switchboard:
         self.rules = rules
         self.outputs: list[tuple[int | None, Output]] = []  # each with its stream
         self._streams: dict[int, _StreamCalls] = {}
-        self._conversations: WeakValueDictionary[str, Conversation] = WeakValueDictionary()
+        self._paused: dict[str, _Paused] = {}  # by sender, oldest first
         self._caller = CallerId()  # of a call that has no stream yet
         self._caller_at = 0.0
 
@@ -84,6 +92,10 @@ class Switchboard:
             case CallEnd():
                 stream.seconds = seconds
                 self._end_call(stream, event)
+                if stream.sender and event.inferred:
+                    self._paused[stream.sender] = _Paused(stream.outside.conversation, seconds, now)
+                    if len(self._paused) > _MOST_PAUSED:
+                        del self._paused[next(iter(self._paused))]
             case Hit() | Utterance():
                 self._call_at(stream, event.start).take(event, seconds, store_clip)
             case Ring() | CallerId() if not stream.call:
@@ -104,9 +116,19 @@ class Switchboard:
         if not start.certain and began - stream.talked_until < PAUSE_SECONDS:
             outside.conversation.weighing.resume(began)
         else:
-            outside.conversation = self._conversations.setdefault(call_id, Conversation(self._claim_caller(now)))
+            outside.conversation, stream.sender = self._conversation_of(start, outside.side, now), start.sender
         stream.call = Call(call_id, outside.side, began, outside.conversation, self.rules, outside.give)
         stream.call.start(start)
+
+    def _conversation_of(self, start: CallStart, side: str | None, now: float) -> Conversation:
+        """Some dialplans give every call the same id, so that alone does not make two calls one."""
+        for stream in self._streams.values():
+            if (call := stream.call) and call.id == start.call and call.side != side:
+                return call.conversation
+        if (paused := self._paused.pop(start.sender or "", None)) and now - paused.at < PAUSE_SECONDS:
+            paused.conversation.shift += paused.seconds + now - paused.at
+            return paused.conversation
+        return Conversation(self._claim_caller(now))
 
     def _end_call(self, stream: _StreamCalls, end: CallEnd) -> None:
         if call := stream.call:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import count
 from time import monotonic
 
+from appliance.service.workers.backlog import (
+    BYTES_PER_SECOND,
+    Again,
+    Backlog,
+    GrammarAgain,
+    Held,
+    StartAgain,
+    seconds_ahead,
+)
 from appliance.service.workers.messages import News
-from appliance.service.workers.tracks import BYTES_PER_SECOND, Again, GrammarAgain, RecentAudio, ServedLine, Track
+from appliance.service.workers.tracks import RecentAudio, ServedLine, Track
 from appliance.speech.decoder import GRAMMAR, PHRASES, Decoder, Decoding, Finished, Plan, Shed
 from appliance.speech.recognition import Utterance
 from appliance.speech.spotting import Hit
@@ -17,10 +24,6 @@ from firmware_iface.audio import FRAME_BYTES, FRAME_SECONDS, RATE
 from firmware_iface.behaviour import Calls
 from firmware_iface.events import Audio, CallEnd, Closed, Event, Gap, Opened, Report, Rewind, Stream
 
-# A peer that sends ahead is fed at the pace of a line, plus whatever an idle decoder can take without shedding.
-_JITTER_SECONDS = 0.2
-_MOST_AHEAD_SECONDS = 1.3
-_SPARE_SECONDS = 4.0  # of audio in one period, for all such peers together
 # After a Rewind, a new decoder hears the audio before it again. It starts where a model's chunks did the first time.
 _AGAIN_BYTES, _AGAIN_STEP_BYTES = 5 * BYTES_PER_SECOND, 96 * FRAME_BYTES
 _SURELY_TOLD_SECONDS = 3.0
@@ -37,7 +40,7 @@ class Hearing:
         self._by_stream: dict[Stream, Track] = {}
         self._by_decoding: dict[Decoding, Track] = {}
         self._direct: dict[Stream, Track] = {}  # those whose audio needs nothing but feeding
-        self._holding: dict[Track, None] = {}
+        self._holding: dict[Track, Backlog] = {}
         self._feeds: list[tuple[Decoding, bytes]] = []
         self._arrived: list[Report] = []
         self._oldest = float("inf")
@@ -93,7 +96,8 @@ class Hearing:
         self._step(None)
         self.decoder = new
         for track in carried:
-            track.held = deque(event for event in track.held if not isinstance(event, Again | GrammarAgain))
+            if track.backlog:
+                track.backlog.cancel_repeat()
             track.decoding = new.open()
             track.decoding.skip(track.position // 2)
             self._start_listening(track)
@@ -102,11 +106,9 @@ class Hearing:
         track = self._by_stream.get(stream)
         if track is None:
             self._take_for_line(stream, event)
-        elif track.bursts:
-            track.held.append(event)
-            if type(event) is Audio:
-                stream.backlog += len(event.pcm) / BYTES_PER_SECOND
-            self._holding[track] = None
+        elif track.backlog:
+            track.backlog.add(event)
+            self._holding[track] = track.backlog
         else:
             self._take_for_track(track, event)
 
@@ -116,7 +118,8 @@ class Hearing:
         if not isinstance(event, Opened):
             self.news.append(News(line.number, None, stream.side, 0.0, event))
             return
-        track = Track(next(self._numbers), line, stream, self.decoder.open(), line.order.source.behaviour.bursts)
+        backlog = Backlog(stream) if line.order.source.behaviour.bursts else None
+        track = Track(next(self._numbers), line, stream, self.decoder.open(), backlog)
         stream.in_use = True
         self.tracks[track.number] = self._by_stream[stream] = track
         line.tracks.append(track)
@@ -130,13 +133,13 @@ class Hearing:
             self.listen(track, slot, plan)
 
     def _route(self, track: Track) -> None:
-        track.recent = (track.recent or RecentAudio()) if self._clips or track.bursts else None
+        track.recent = (track.recent or RecentAudio()) if self._clips or track.backlog else None
         if track.recent or track.finished:
             self._direct.pop(track.stream, None)
         else:
             self._direct[track.stream] = track
 
-    def _take_for_track(self, track: Track, event: Event) -> None:
+    def _take_for_track(self, track: Track, event: Held) -> None:
         match event:
             case Audio(pcm):
                 track.position += len(pcm)
@@ -154,7 +157,13 @@ class Hearing:
             case Rewind(samples) if track.recent:
                 track.position -= 2 * samples
                 track.recent.take_back(samples)
-                track.rewound = True
+            case StartAgain():
+                self._start_again(track)
+            case Again(pcm):
+                self._feeds.append((track.decoding, pcm))
+            case GrammarAgain():
+                self._catch_up(track)
+                track.decoding.listen(GRAMMAR, track.plans[GRAMMAR], fresh=True)
             case CallEnd() if track.line.order.source.behaviour.calls is not Calls.INFERRED:
                 track.call_end = event
             case Closed():
@@ -172,48 +181,17 @@ class Hearing:
 
     def _release_held(self) -> None:
         now, busy = monotonic(), self.decoder.busy
-        ahead = _JITTER_SECONDS
-        if not busy:
-            ahead = max(ahead, min(_MOST_AHEAD_SECONDS, _SPARE_SECONDS / len(self._holding)))
-        for track in tuple(self._holding):
-            track.fed_until = max(track.fed_until, now) if busy else now
-            self._release(track, now + ahead)
-            if not track.held:
-                track.stream.backlog = 0.0
-                del self._holding[track]
-
-    def _release(self, track: Track, until: float) -> None:
-        while track.held:
-            event = track.held[0]
-            if track.rewound and isinstance(event, Audio | Gap):
-                self._start_again(track)
-            elif isinstance(event, Audio | Again):
-                if (room := int((until - track.fed_until) * BYTES_PER_SECOND) & ~1) <= 0:
-                    return
-                self._release_audio(track, event, room)
-            elif isinstance(event, GrammarAgain):
-                self._catch_up(track)
-                track.decoding.listen(GRAMMAR, track.plans[GRAMMAR], fresh=True)
-                track.held.popleft()
-            else:
-                track.held.popleft()
+        ahead = seconds_ahead(len(self._holding), busy=busy)
+        for track, backlog in tuple(self._holding.items()):
+            for event in backlog.release(now, ahead, busy=busy):
                 self._take_for_track(track, event)
-
-    def _release_audio(self, track: Track, event: Audio | Again, room: int) -> None:
-        if room < len(event.pcm):
-            track.held[0], event = replace(event, pcm=event.pcm[room:]), replace(event, pcm=event.pcm[:room])
-        else:
-            track.held.popleft()
-        track.fed_until += (seconds := len(event.pcm) / BYTES_PER_SECOND)
-        if isinstance(event, Again):
-            self._feeds.append((track.decoding, event.pcm))
-        else:
-            track.stream.backlog -= seconds
-            self._take_for_track(track, event)
+            if not backlog.held:
+                del self._holding[track]
 
     def _start_again(self, track: Track) -> None:
         """A phrase may run across the silence that was taken back, and a decoder cannot forget what it has heard."""
         assert track.recent
+        assert track.backlog
         self._catch_up(track)
         track.decoding.close()
         track.line.late_frames += track.decoding.late_frames
@@ -222,9 +200,8 @@ class Hearing:
         track.decoding = self.decoder.open(track.plans[PHRASES])
         track.decoding.skip(start // 2)
         self._by_decoding[track.decoding] = track
-        track.rewound, track.told_until = False, track.seconds - _SURELY_TOLD_SECONDS
-        pcm, split = track.recent.last(track.position - start), max(track.grammar_from - start, 0)
-        track.held.extendleft([Again(pcm[split:]), GrammarAgain(), Again(pcm[:split])])
+        track.told_until = track.seconds - _SURELY_TOLD_SECONDS
+        track.backlog.repeat(track.recent.last(track.position - start), max(track.grammar_from - start, 0))
 
     def _count_late(self, now: float) -> None:
         for stream, event in self._arrived:

@@ -5,28 +5,17 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass, field
 
+from appliance.service.workers.backlog import BYTES_PER_SECOND, Backlog
 from appliance.service.workers.messages import Counts, LineOrder
 from appliance.speech.decoder import Decoding, Plan
 from appliance.speech.spotting import Hit
 from firmware_iface.audio import FRAME_BYTES, RATE
 from firmware_iface.board import Board
-from firmware_iface.events import CallEnd, Event, Stream
+from firmware_iface.events import CallEnd, Stream
 
-BYTES_PER_SECOND = 2 * RATE
 CLIP_MARGIN_SECONDS = 0.5
 _RECENT_BYTES = 12 * BYTES_PER_SECOND
 _HITS_REMEMBERED = 32
-
-
-@dataclass(slots=True)
-class Again:
-    """Audio that a decoder has had before, for the one that takes its place."""
-
-    pcm: bytes
-
-
-class GrammarAgain:
-    """Stands in that audio where the grammar is to start listening."""
 
 
 @dataclass(slots=True, eq=False)
@@ -59,15 +48,12 @@ class Track:
     line: ServedLine
     stream: Stream
     decoding: Decoding
-    bursts: bool
+    backlog: Backlog | None  # where its source has bursts
     recent: RecentAudio | None = None
     plans: dict[int, Plan | None] = field(default_factory=dict)  # by slot
     position: int = 0  # in bytes, fed or lost
     call_end: CallEnd | None = None  # waits for the call's last hits
     finished: bool = False
-    held: deque[Event | Again | GrammarAgain] = field(default_factory=deque)  # from a peer that is ahead of real time
-    fed_until: float = 0.0  # when the decoder would have had its audio from a peer that is not
-    rewound: bool = False  # its decoder has heard silence that was taken back
     grammar_from: int = 0  # the position before which its grammar must hear nothing again
     told_until: float | None = None  # after a rewind, hits that end before this second have all been told,
     told: deque[Hit] = field(default_factory=lambda: deque(maxlen=_HITS_REMEMBERED))  # and so have these

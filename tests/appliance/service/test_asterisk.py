@@ -52,6 +52,7 @@ def assert_as_recorded(daemon, calls):
 def test_a_call_is_heard_whole_on_either_side_and_leaves_no_trace(tmp_path, exchange):
     person, password, quiet = exchange.say(PERSON), exchange.say(PASSWORD), ["Answer(,i)", murmur(exchange, 20)]
     in_turn = [murmur(exchange, 3.5), person, murmur(exchange, 0.5)], ["Wait(1)", "Answer()", password, *quiet]
+    in_a_row, greeting = [DIAL.replace(")", ",,g)"), DIAL], ["Answer(,i)", person]
     scripts = {
         "ringing": Script([LISTEN, DIAL], [person], ["Ringing()", "Wait(5)", *quiet]),
         "ringing after a menu": Script(["Answer()", LISTEN, DIAL], [murmur(exchange, 4), person], ["Wait(3)", *quiet]),
@@ -60,6 +61,7 @@ def test_a_call_is_heard_whole_on_either_side_and_leaves_no_trace(tmp_path, exch
         "both": Script(["Gosub(tipring-listen,s,1(both))", DIAL], *in_turn),
         "caller": Script([LISTEN, DIAL], *in_turn),
         "callee": Script(["Gosub(tipring-listen,s,1(callee))", DIAL], *in_turn),
+        "two callees": Script(["Gosub(tipring-listen,s,1(callee))", *in_a_row], [murmur(exchange, 20)], greeting),
         "keys": Script([LISTEN, DIAL], [person, "SendDTMF(12)"], quiet),
         "unanswered": Script([LISTEN, DIAL], [], ["Ringing()", "Wait(3)"]),
     }
@@ -73,9 +75,11 @@ def test_a_call_is_heard_whole_on_either_side_and_leaves_no_trace(tmp_path, exch
         name: [(hit["side"], hit["phrase"]) for hit in daemon.events("phrase", call=calls[name].id)] for name in calls
     }
     assert sides["both"] == sides["callee"] + sides["caller"] == [("callee", "password"), ("caller", "only person")]
+    assert sides["two callees"] == [("callee", "only person")] * 2
     assert len(daemon.events("call_start")) == len(daemon.events("call_end")) == len(calls)
     assert daemon.events("fault") == daemon.events("gap") == daemon.events("dtmf") == []
-    assert sorted(row[-1] for row in exchange.pbx.records[records:]) == sorted(call.id for call in calls.values())
+    dialled = [call.id for call in (*calls.values(), calls["two callees"])]
+    assert sorted(row[-1] for row in exchange.pbx.records[records:]) == sorted(dialled)
     assert [line for line in exchange.pbx.log[logged:] if "NOTICE" not in line] == []
 
 
@@ -95,10 +99,11 @@ def test_no_call_suffers_while_tipring_is_stopped_or_hangs(tmp_path, exchange):
     talk = Script([LISTEN, DIAL], [murmur(exchange, 1.5)], ["Answer(,i)", murmur(exchange, 20)])
     dialog = Script(ANSWER, ["Wait(9)"])
     logged = len(exchange.pbx.log)
-    *talks, sent_away = exchange.call(*[talk] * 20, dialog)
+    *talks, sent_away, told_sorry = exchange.call(*[talk] * 20, dialog, Script(ANSWER[1:], ["Wait(9)"]))
     exchange.wait_until_idle()
     assert all(call.caller_finished for call in talks)
     assert sent_away.reached("fallback")
+    assert np.abs(soundfile.read(told_sorry.recording)[0]).max() > 0.1
     assert len(exchange.pbx.log) - logged < 200
     with socket.create_server(("127.0.0.1", 9092)):  # it takes connections, and never answers
         talked, sent_away = exchange.call(talk, dialog)

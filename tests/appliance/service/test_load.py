@@ -34,7 +34,7 @@ def test_a_flood_of_short_calls_takes_bounded_memory_and_spares_a_call_beside_it
 def test_silence_that_was_left_out_does_not_overload_a_slow_decoder(tmp_path, sentence):
     port = unused_port(socket.SOCK_DGRAM)
     line = {"name": "a", "source": f"rtp:{port}", "phrases": ["only person"]}
-    spurts = {0: packets(sentence[:4000]), 5: packets(sentence[:20000], sequence=5, timestamp=-4800 + 5 * 8000)}
+    spurts = {0: packets(sentence[:4000]), 4.5: packets(sentence[:20000], sequence=5, timestamp=-4800 + 5 * 8000)}
     with (
         Daemon(tmp_path, {"line": [line]}, os.environ | {"TIPRING_KERNELS": "scalar"}) as daemon,
         socket.socket(type=socket.SOCK_DGRAM) as peer,

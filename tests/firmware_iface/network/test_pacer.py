@@ -77,3 +77,15 @@ def test_the_time_before_the_first_audio_counts_unless_it_may_be_mere_setting_up
     pacer.add(b"ab" * 160, first)
     events += pacer.take(first + 0.2, 0)
     assert len(audio_of(events)) == round(8000 * silence) + 160
+
+
+def test_a_pause_keeps_its_length_when_the_reader_is_too_busy_to_take_its_end():
+    pacer, events, sent = Pacer(Stream("a"), 0), [], 0
+    for now in np.arange(1, 400) / 100:
+        if 2.02 <= now < 2.6:
+            pacer.wait(now)
+        while now >= 2.6 and 2.02 + sent * 0.02 <= now:
+            pacer.add(np.full(160, 101 + sent, np.int16).tobytes(), now)
+            sent += 1
+        events += pacer.take(now, now)
+    assert np.abs(errors(events)).max() < 0.03

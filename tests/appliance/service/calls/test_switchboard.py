@@ -17,7 +17,8 @@ from tests.rig.speech import prompt, silence
 
 CONFIG = """
 list.watch = {phrases = ["gift card", "wire transfer", "arrest warrant", "tell nobody"], alert = 3}
-line = [{name = "a", source = "rtp:4000", lists = ["watch"]}]
+list.notice = {phrases = ["being recorded"], expect_within = 10}
+line = [{name = "a", source = "rtp:4000", lists = ["watch"]}, {name = "b", source = "rtp:4002", lists = ["notice"]}]
 """
 A, B, C, D = "gift card", "wire transfer", "arrest warrant", "tell nobody"
 RING = np.concatenate([sounds.ringing(2, 20), silence(1)])
@@ -33,8 +34,13 @@ def hit(phrase, end):
 
 
 @pytest.fixture(scope="module")
-def listening(tmp_path_factory):
-    return compile_config(parse_config(CONFIG, tmp_path_factory.mktemp("config") / "t.toml")).lines["a"]
+def lines(tmp_path_factory):
+    return compile_config(parse_config(CONFIG, tmp_path_factory.mktemp("config") / "t.toml")).lines
+
+
+@pytest.fixture
+def listening(lines):
+    return lines["a"]
 
 
 def told(switchboard, kind):
@@ -97,3 +103,34 @@ def test_the_two_sides_of_a_call_are_weighed_together_and_other_calls_apart(list
     assert (alert.facts.call, sorted(alert.event.phrases)) == ("1", sorted([A, B, C]))
     switchboard.close_all(CallEnd("test"))
     assert switchboard.calls == 0
+
+
+def test_calls_that_merely_share_an_id_are_weighed_apart(listening):
+    switchboard = Switchboard(Rules(listening, dtmf=False))
+    for stream, phrase in enumerate([A, B, C]):
+        switchboard.open(stream, "caller")
+        switchboard.take(stream, CallStart("test", call="1"), 0, 0)
+        switchboard.take(stream, hit(phrase, 2 + stream), 5, 5)
+    assert told(switchboard, AlertEvent) == []
+
+
+@pytest.mark.parametrize(("sender", "pause", "ends"), [("one", 60, [2]), ("another", 60, []), ("one", 200, [])])
+def test_a_sender_that_comes_back_from_hold_loses_no_alert(listening, sender, pause, ends):
+    switchboard = Switchboard(Rules(listening, dtmf=False))
+    for stream, (name, now, phrases) in enumerate([("one", 0, [A, B]), (sender, 10 + pause, [C])]):
+        switchboard.open(stream, None)
+        switchboard.take(stream, CallStart("first packets", inferred=True, sender=name), 0, now)
+        for number, phrase in enumerate(phrases, 1):
+            switchboard.take(stream, hit(phrase, 2 * number), 5, now + 5)
+        switchboard.take(stream, CallEnd("no more packets", inferred=True), 5, now + 10)
+        switchboard.close(stream)
+    assert [alert.event.end for alert in told(switchboard, AlertEvent)] == ends
+
+
+@pytest.mark.parametrize(("missed", "alerts"), [(0.2, 1), (60, 0)])
+def test_a_notice_is_not_missed_in_a_call_whose_start_was_not_heard(lines, missed, alerts):
+    switchboard = Switchboard(Rules(lines["b"], dtmf=False))
+    switchboard.open(0, None)
+    switchboard.take(0, CallStart("test", samples_ago=round(8000 * missed)), 0, 0)
+    switchboard.pass_time(0, 30)
+    assert len(told(switchboard, AlertEvent)) == alerts
