@@ -6,11 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from firmware_iface.behaviour import KINDS
+from tests.rig.command import tipring
 
 ROOT = Path(__file__).parents[1]
 # Each may import those before it.
@@ -103,3 +105,8 @@ def test_the_service_has_no_circle_of_imports():
 def test_calls_do_no_input_or_output():
     forbidden = ("asyncio", "os", "socket", "time", "appliance.reporting.reporter", "appliance.service.workers")
     assert [each for each in imports_of("appliance/service/calls") if each[1].startswith(forbidden)] == []
+
+
+def test_the_version_is_the_projects():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert tipring("--version").stdout == f"tipring {version}\n"

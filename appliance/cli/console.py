@@ -54,6 +54,8 @@ def _state_dirs(config: Path | None) -> list[Path]:
     try:
         named = tomllib.loads(read_text(path)).get("state_dir") if config or os.access(path, os.R_OK) else None
     except (ValueError, RecursionError, UserError):
+        if config and not os.access(path, os.R_OK):  # a mistyped name must not lead to another daemon
+            raise
         from appliance.service.config.rescue import rescue
 
         return [rescue(path).config.box.state_dir, SYSTEM_STATE_DIR]

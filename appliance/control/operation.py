@@ -76,7 +76,7 @@ class Control:
         self.check_cable()
         before, was_wrong = self.config, self.running.mistake
         try:
-            with self.running.editing(partial(self._guard.check_change, self.cable)) as document:
+            with self.running.editing(self.check_change) as document:
                 yield document
         finally:
             if was_wrong:
@@ -91,6 +91,9 @@ class Control:
         cable, password = cable_of(self.config), self.config.console.password_hash
         values = {"port": cable.port, "baud": cable.baud} if cable else {}
         remember_console(self.state_dir, self.config.path, values | ({"password_hash": password} if password else {}))
+
+    def check_change(self, config: Config) -> None:
+        self._guard.check_change(self.cable, config)
 
     def check_cable(self) -> None:
         self._guard.check_current(self.cable, self.config)

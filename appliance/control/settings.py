@@ -119,7 +119,7 @@ def reload(control: Control) -> ConfigFile:
     """Takes up the file, and all that it names, in place of any unsaved changes."""
     faults = control.reporter.faults
     try:
-        control.running.reload()
+        control.running.reload(control.check_change)
     except UserError as error:
         faults.end(BOX, "config")  # so that each failed try is told
         if control.running.mistake:

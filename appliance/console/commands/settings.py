@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from appliance.console.command import Ask, Data, Group, Leave, Steps
+from appliance.console.command import Data, Group, Leave, Steps
 from appliance.console.typed_values import parse_value, show_value, split_assignment
 from appliance.control import settings
 from appliance.control.operation import Control
@@ -26,16 +26,12 @@ def get(control: Control, key: str = "") -> Steps:
     as_typed=True,
 )
 def set_value(control: Control, typed: str) -> Steps:
-    """A value that is refused changes nothing. Tab lists the keys. A secret is asked for if you leave it out. Type save
-    to keep the change over a restart."""
+    """A value that is refused changes nothing. Tab lists the keys. Type save to keep the change over a restart."""
     name, text, as_in_toml = split_assignment(typed)
     key = settings.find_keys(control, name)[0] if name else None
-    if key and key.setting.secret and not text:
-        value: object = yield Ask(f"{key}: ", secret=True)
-    elif key and text:
-        value = parse_value(key, text, as_in_toml)
-    else:
+    if not (key and text):
         raise UserError("type set KEY VALUE, as in: set mqtt.url mqtts://broker.example.com")
+    value = parse_value(key, text, as_in_toml)
     yield from show_change(settings.set_setting(control, name, value))
 
 

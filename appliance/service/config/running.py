@@ -91,7 +91,7 @@ class RunningConfig:
         with holding(self._held):
             self._put_in_force(compile_config(config, self._compiled), self._held)
 
-    def reload(self) -> None:
+    def reload(self, check: Callable[[Config], None] = lambda _: None) -> None:
         try:
             text = read_text(self._path)
             held: Held = {}
@@ -103,6 +103,7 @@ class RunningConfig:
             if self.mistake:
                 self._rescue(error, needs_port=False)
             raise
+        check(compiled.config)
         self._saved_text = text
         self._put_in_force(compiled, held)
 

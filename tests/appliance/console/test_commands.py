@@ -237,6 +237,10 @@ def test_only_the_daemons_user_can_reach_the_socket(daemon):
     assert next(daemon.folder.glob("*/console.sock")).stat().st_mode & 0o077 == 0
 
 
+def test_a_mistyped_config_reaches_no_daemon(tmp_path):
+    assert "No such file" in tipring("console", "--config", tmp_path / "typo.toml", "status").stderr
+
+
 def test_without_a_daemon_it_says_so(tmp_path):
     result = tipring("console", "--state-dir", tmp_path, "status")
     assert (result.returncode, "no daemon is running" in result.stderr) == (1, True)

@@ -73,6 +73,14 @@ def test_a_move_stays_once_a_command_follows_it(start, monkeypatch):
     assert cable.cable_of(old.config).baud == 300
 
 
+def test_a_reload_over_the_cable_does_not_switch_it_off(start):
+    control = start(SHARED)
+    control.config.path.write_text("")
+    with pytest.raises(UserError, match="lock you out"):
+        settings.reload(on_the_cable(control))
+    assert control.config.console.port
+
+
 def test_from_the_box_itself_the_port_can_be_switched_off(start):
     control = start(SHARED)
     assert settings.unset_setting(control, "console").removed == "console"

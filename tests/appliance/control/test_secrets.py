@@ -43,7 +43,6 @@ def shown(control, typed, **options):
         '  SET  "MQTT.Password"\t77QZX ',
         "set “mqtt.password” “77QZX”",
         "set mqtt.passw\t77QZX",
-        "set mqtt.password\r77QZX",
     ],
 )
 def test_it_is_hidden_and_stored_as_meant(start, typed):
