@@ -5,6 +5,7 @@ The config's reader, the console and the manual's tables all follow from these. 
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from enum import StrEnum
@@ -70,7 +71,9 @@ class Setting:
     def _check_text(self, key: str, value: object) -> None:
         if not isinstance(value, str):
             raise ValueError(f"{key} must be text in quotes")
-        if not value.strip() or not value.isprintable() or len(value) > self.longest:
+        if hidden := invisible_in(value):
+            raise ValueError(f"{key} holds {hidden}; type it afresh")
+        if not value.strip() or len(value) > self.longest:
             raise ValueError(f"{key} must be one line of 1 to {self.longest} printable characters")
 
 
@@ -123,6 +126,14 @@ def check_settings(settings: Any) -> None:
 def listed(value: object) -> object:
     """A `tidy` that lets one text stand for a list of one."""
     return [value] if isinstance(value, str) else value
+
+
+def invisible_in(text: str) -> str | None:
+    """Names the first character that cannot be seen, such as comes with a paste from a web page."""
+    for letter in "" if text.isprintable() else text:
+        if not letter.isprintable():
+            return f"an invisible character, U+{ord(letter):04X} ({unicodedata.name(letter, 'control code').lower()})"
+    return None
 
 
 def one_of(choices: Collection[object]) -> str:

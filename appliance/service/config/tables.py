@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from appliance.errors import UserError
 from firmware_iface.errors import SourceError
-from firmware_iface.setting import settings_of
+from firmware_iface.setting import invisible_in, settings_of
 
 T = TypeVar("T")
 
@@ -29,8 +29,17 @@ def parse_toml(text: str) -> dict[str, Any]:
     except RecursionError:
         raise UserError("is nested too deeply") from None
     except ValueError as error:
-        advice = '; text goes in straight quotes, "like this"' if str(error).startswith("Invalid value") else ""
-        raise UserError(f"is not valid TOML: {error}{advice}") from error
+        raise UserError(f"is not valid TOML: {error}{_advice(text, str(error))}") from error
+
+
+def _advice(text: str, error: str) -> str:
+    if place := re.search(r"at line (\d+), column (\d+)", error):
+        rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+        if hidden := invisible_in(rest[:1]):
+            return f"; there stands {hidden}"
+        if rest.startswith("```"):
+            return "; remove the rows of ```, which only frame it on a web page"
+    return '; text goes in straight quotes, "like this"' if error.startswith("Invalid value") else ""
 
 
 def read_table(table: type[T], values: object, folder: Path, prefix: str = "", others: Collection[str] = ()) -> T:

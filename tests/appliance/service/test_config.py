@@ -57,6 +57,10 @@ def test_a_user_who_cannot_write_the_system_folder_gets_one_at_home(tmp_path, mo
     [
         ("version = 2\nnew_key = 1", "has version 2, which needs a newer tipring"),
         ("name = office", "line 1, column 8); text goes in straight quotes"),
+        ("name =\u00a0'office'", "there stands an invisible character, U+00A0 (no-break space)"),
+        ("name = 'front\u200boffice'", "name holds an invisible character, U+200B (zero width space)"),
+        ("```toml\nname = 'office'\n```", "remove the rows of ```"),
+        ("a." * 200 + "a = 1", "nested too deeply"),
         ("[[lines]]", "unknown key 'lines'; did you mean line?"),
         ("[line]", "two pairs of brackets"),
         ("[[list]]", "as in [list.scam]"),
