@@ -149,16 +149,14 @@ class AudioSocketBoard(ListeningBoard):
 
     def _read_call(self, connection: _Connection, reader: AudioSocketReader, data: bytes, now: float) -> None:
         for message in reader.feed(data):
-            match message, connection.stream:
-                case bytes() as pcm, Stream() as stream:
-                    self._pacers[stream].add(pcm, now)
-                case Key() as key, Stream() as stream:
-                    self._pacers[stream].signal(key)
-                case CallStart() as start, _:
-                    if not self._begin(connection, start, now):
-                        return
-                case CallEnd(cause), _:
-                    self._drop(connection, cause, now)
+            if type(message) is bytes and connection.stream:
+                self._pacers[connection.stream].add(message, now)
+            elif type(message) is Key and connection.stream:
+                self._pacers[connection.stream].signal(message)
+            elif type(message) is CallEnd:
+                self._drop(connection, message.cause, now)
+            elif type(message) is CallStart and not self._begin(connection, message, now):
+                return
         if reader.is_coded:
             self._blame(connection.host, _CODED)
         if connection.stream:

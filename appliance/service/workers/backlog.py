@@ -49,6 +49,14 @@ class Backlog:
         self._fed_until = 0.0  # when the decoder would have had its audio from a peer that is not ahead
         self._rewound = False
 
+    def lets_pass(self, audio: Audio, now: float) -> bool:
+        """Nearly all audio comes at a line's pace, and need not be held at all."""
+        fed_until = max(self._fed_until, now) + len(audio.pcm) / BYTES_PER_SECOND
+        if self.held or self._rewound or fed_until > now + _JITTER_SECONDS:
+            return False
+        self._fed_until = fed_until
+        return True
+
     def add(self, event: Event) -> None:
         if self._rewound and isinstance(event, Audio | Gap):
             self.held.append(StartAgain())

@@ -106,7 +106,7 @@ class Hearing:
         track = self._by_stream.get(stream)
         if track is None:
             self._take_for_line(stream, event)
-        elif track.backlog:
+        elif track.backlog and not (type(event) is Audio and track.backlog.lets_pass(event, monotonic())):
             track.backlog.add(event)
             self._holding[track] = track.backlog
         else:

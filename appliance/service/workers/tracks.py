@@ -80,26 +80,31 @@ class RecentAudio:
     """The last seconds of a stream, for clips and for a decoder that must hear them again."""
 
     def __init__(self) -> None:
-        self._pcm = bytearray()
+        # One growing buffer would now and then be moved whole, in the same period for all calls that began together.
+        self._pieces: deque[bytes] = deque()
+        self._bytes = 0
 
     def add(self, pcm: bytes) -> None:
-        self._pcm += pcm
-        del self._pcm[:-_RECENT_BYTES]
+        self._pieces.append(pcm)
+        self._bytes += len(pcm)
+        while self._bytes - len(self._pieces[0]) >= _RECENT_BYTES:
+            self._bytes -= len(self._pieces.popleft())
 
     def skip(self, samples: int) -> None:
         self.add(bytes(min(2 * samples, _RECENT_BYTES)))
 
     def take_back(self, samples: int) -> None:
-        del self._pcm[-2 * samples :]
+        kept = b"".join(self._pieces)[: -2 * samples]
+        self._pieces, self._bytes = deque([kept]), len(kept)
 
     def last(self, count: int) -> bytes:
         """So many bytes, with silence for those that are no longer known."""
-        return bytes(self._pcm[max(len(self._pcm) - count, 0) :]).rjust(count, b"\0")
+        return b"".join(self._pieces)[max(self._bytes - count, 0) :].rjust(count, b"\0")
 
     def clip(self, start_ago: float, end_ago: float) -> bytes:
         """Between two moments, in seconds before the last sample, with a margin on each side."""
         start, end = (
-            max(len(self._pcm) - 2 * round(ago * RATE), 0)
+            max(self._bytes - 2 * round(ago * RATE), 0)
             for ago in (start_ago + CLIP_MARGIN_SECONDS, end_ago - CLIP_MARGIN_SECONDS)
         )
-        return bytes(self._pcm[start:end])
+        return b"".join(self._pieces)[start:end]
