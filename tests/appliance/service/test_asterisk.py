@@ -23,7 +23,9 @@ PHRASES = ["only person", "password"]
 LINE = {"name": "pbx", "source": SOURCE, "phrases": PHRASES, "dtmf": True}
 DIALOG = Path(__file__).parents[3] / "examples/dialogs/operator.toml"
 PERSON, PASSWORD = prompt("conf-onlyperson"), prompt("agent-pass")
-TOLERANCE = 0.5  # seconds; under load, Asterisk's recording and its ChanSpy each drop a little audio
+# In seconds, and well below the pauses in the calls. Under load, Asterisk's recording and its ChanSpy each drop a
+# little audio, and the listening channel ends some time after the call.
+TOLERANCE, END_TOLERANCE = 0.8, 1.6
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +47,7 @@ def assert_as_recorded(daemon, calls):
         assert [hit["phrase"] for hit in heard] == [hit["phrase"] for hit in recorded] != [], call.number
         assert [hit["start"] for hit in heard] == pytest.approx([hit["start"] for hit in recorded], abs=TOLERANCE)
         for end in daemon.events("call_end", call=call.id):
-            assert end["duration"] == pytest.approx(soundfile.info(call.recording).duration, abs=TOLERANCE)
+            assert end["duration"] == pytest.approx(soundfile.info(call.recording).duration, abs=END_TOLERANCE)
             assert end["cause"] == "far end hung up"
 
 
