@@ -42,13 +42,15 @@ def run(arguments: Namespace) -> int:
 
 def _show_config(path: Path, as_json: bool) -> None:
     compiled = compile_config(load_config(path))
-    lines_by_phrases: dict[tuple[str, ...], list[str]] = {}
+    lines_by_phrases: dict[tuple[Model, tuple[str, ...]], list[str]] = {}
     for line in compiled.config.lines:
-        lines_by_phrases.setdefault(tuple(dict.fromkeys(line.phrases)), []).append(line.name)
-    for phrases, names in lines_by_phrases.items():
+        lines_by_phrases.setdefault((compiled.model_of(line).model, tuple(dict.fromkeys(line.phrases))), []).append(
+            line.name
+        )
+    for (model, phrases), names in lines_by_phrases.items():
         heading = f"On {', '.join(names)}:{'' if phrases else ' no phrases'}"
         print(json.dumps({"lines": names}) if as_json else printable(heading))
-        _show_phrases(compiled.model, phrases, as_json)
+        _show_phrases(model, phrases, as_json)
     print(json.dumps({"file": str(path), "mistakes": []}) if as_json else printable(f"{path}: no mistakes"))
 
 

@@ -14,8 +14,10 @@ from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.dialogs.dialog import Dialog
 from appliance.speech.decoder import Plan
-from appliance.speech.model import Model, model_path
-from appliance.speech.model_copy import ModelCopy, copy_model
+from appliance.speech.model import model_path
+from appliance.speech.model_copy import LoadedModel, copy_model
+
+MAX_MODELS = 8  # each needs a worker of its own
 
 
 class PhraseError(UserError):
@@ -39,41 +41,53 @@ class Listening:
 _PhraseKey = tuple[tuple[str, ...], tuple[PhraseList, ...], float]
 
 
+class _ModelPlans:
+    """A model, and what is compiled for it. What `earlier` holds is used again, unless the model's file has changed."""
+
+    def __init__(self, name: str, folder: Path, earlier: _ModelPlans | None, budget: Budget) -> None:
+        self.version: tuple[object, ...] = _model_version(Path(name))
+        earlier = earlier if earlier and earlier.version == self.version else None
+        self.loaded: LoadedModel = earlier.loaded if earlier else copy_model(name)
+        self.grammars: CompiledGrammars = CompiledGrammars(
+            self.loaded.model, folder, earlier.grammars if earlier else None, budget
+        )
+        self.lists: ListCompiler = ListCompiler(self.loaded.model, earlier.lists if earlier else None)
+        self.by_phrases: dict[_PhraseKey, Listening] = {}
+
+
 @dataclass(frozen=True)
 class Compiled:
     config: Config
-    model_version: tuple[object, ...]
-    model_copy: ModelCopy
-    model: Model
     lines: Mapping[str, Listening]
-    by_phrases: Mapping[_PhraseKey, Listening]
-    grammars: CompiledGrammars
-    lists: ListCompiler
+    by_model: Mapping[str, _ModelPlans]
+
+    def model_of(self, line: LineConfig) -> LoadedModel:
+        return self.by_model[line.model].loaded
 
 
 def compile_config(config: Config, previous: Compiled | None = None) -> Compiled:
     """Raises UserError. What `previous` holds is used again, so that a line whose phrases stay is not disturbed."""
-    version = _model_version(Path(config.box.model))
-    if previous and previous.model_version == version:
-        copy, model, known, earlier = previous.model_copy, previous.model, previous.by_phrases, previous.grammars
-    else:
-        copy, model, known, earlier = *copy_model(config.box.model), {}, None
-    budget = Budget()
-    grammars = CompiledGrammars(model, config.path.parent, earlier, budget)
-    lists = ListCompiler(model, previous.lists if previous and previous.model is model else None)
-    by_phrases: dict[_PhraseKey, Listening] = {}
-    lines = {}
+    budget, earlier, lines = Budget(), previous.by_model if previous else {}, {}
+    names = dict.fromkeys(line.model for line in config.lines) or [config.box.model]
+    if len(names) > MAX_MODELS:
+        raise UserError(f"the lines name {len(names)} models, which is more than the limit of {MAX_MODELS}")
+    model_path(config.box.model)  # a wrong one is a mistake even while every line names its own
+    by_model = {name: _ModelPlans(name, config.path.parent, earlier.get(name), budget) for name in names}
     for line in config.lines:
+        plans, before = by_model[line.model], earlier.get(line.model)
+        known = before.by_phrases if before and before.loaded is plans.loaded else {}
         key = (line.own_phrases, line.lists, line.threshold)
-        if key not in by_phrases:
-            by_phrases[key] = known.get(key) or _compile_phrases(lists, line)
-            budget.add_plan(by_phrases[key].phrases)
+        if key not in plans.by_phrases:
+            plans.by_phrases[key] = known.get(key) or _compile_phrases(plans.lists, line)
+            budget.add_plan(plans.by_phrases[key].phrases)
         try:
-            lines[line.name] = replace(by_phrases[key], grammar=grammars.plan(line), dialog=grammars.dialog(line))
+            grammar, dialog = plans.grammars.plan(line), plans.grammars.dialog(line)
         except UserError as error:
             raise PhraseError(line.name, error, "its grammar or dialog") from error
-    lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
-    return Compiled(config, version, copy, model, lines, by_phrases, grammars, lists)
+        lines[line.name] = replace(plans.by_phrases[key], grammar=grammar, dialog=dialog)
+    for plans in by_model.values():
+        plans.lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
+    return Compiled(config, lines, by_model)
 
 
 @held

@@ -6,6 +6,7 @@ import fcntl
 import os
 import weakref
 from pathlib import Path
+from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.speech.model import Model, load_model, model_path
@@ -29,7 +30,12 @@ class ModelCopy:
         return Path(f"/proc/self/fd/{self.descriptor}")
 
 
-def copy_model(name: str | Path) -> tuple[ModelCopy, Model]:
+class LoadedModel(NamedTuple):
+    copy: ModelCopy
+    model: Model
+
+
+def copy_model(name: str | Path) -> LoadedModel:
     """Raises UserError as `load_model` does."""
     path, copy = model_path(name), ModelCopy(os.memfd_create("model", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING))
     try:
@@ -38,7 +44,7 @@ def copy_model(name: str | Path) -> tuple[ModelCopy, Model]:
             while room and (copied := os.sendfile(copy.descriptor, file.fileno(), None, room)):
                 room -= copied
         fcntl.fcntl(copy.descriptor, fcntl.F_ADD_SEALS, _SEALS)
-        return copy, copy.load()
+        return LoadedModel(copy, copy.load())
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except UserError as error:

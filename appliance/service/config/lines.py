@@ -13,10 +13,10 @@ from appliance.lists.phrase_list import PhraseList
 from appliance.reporting.events import BOX
 from appliance.service.config.lists import find_list
 from appliance.service.config.sections import BoxSettings
-from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, resolve_path
+from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, resolve_model, resolve_path
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
-from firmware_iface.behaviour import Ability
+from firmware_iface.behaviour import Ability, Address
 from firmware_iface.setting import listed, setting, settings_of
 from firmware_iface.settings import LineSettings, SourceSettings, check_line, parse_source
 
@@ -32,6 +32,7 @@ class LineTable:
     phrases: tuple[str, ...] = setting("What to listen for.", ())
     lists: tuple[str, ...] = setting("Lists to listen for as well: `scam`, `cancellation`, or your own.", ())
     threshold: float = setting("The least confidence of a reported phrase.", DEFAULT_THRESHOLD, range=(0, 1))
+    model: str | None = setting("Such as `en-large`. Lines on one device share it.", None, unset="the box's")
     grammar: tuple[str, ...] = setting("A grammar, or a list of them, for `utterance` events.", (), tidy=listed)
     rejection: Rejection = setting("How an utterance outside the grammar is rejected.", Rejection.CONFIDENCE)
     dialog: Path | None = setting("A dialog file to run on each call.", None)
@@ -48,6 +49,7 @@ class LineConfig:
     own_phrases: tuple[str, ...]
     lists: tuple[PhraseList, ...]
     threshold: float
+    model: str
     grammars: tuple[str, ...] = ()  # named from the config's folder
     rejection: Rejection = Rejection.CONFIDENCE
     dialog: Path | None = None
@@ -62,7 +64,7 @@ class LineConfig:
         return (*self.own_phrases, *(phrase for shared in self.lists for phrase in shared.phrases))
 
 
-def read_lines(tables: object, lists: Mapping[str, PhraseList], folder: Path) -> tuple[LineConfig, ...]:
+def read_lines(tables: object, lists: Mapping[str, PhraseList], folder: Path, model: str) -> tuple[LineConfig, ...]:
     if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise UserError("each line starts with [[line]], in two pairs of brackets")
     if len(tables) > MAX_LINES:
@@ -71,14 +73,14 @@ def read_lines(tables: object, lists: Mapping[str, PhraseList], folder: Path) ->
     for number, values in enumerate(tables, 1):
         name = values.get("name")
         with about(f"line {name[:MAX_NAME_CHARACTERS]!r}" if isinstance(name, str) else f"[[line]] number {number}"):
-            lines.append(_read_line(values, lists, folder))
+            lines.append(_read_line(values, lists, folder, model))
     for name, count in Counter(line.name for line in lines).items():
         if count > 1:
             raise UserError(f"{count} lines are named {name!r}; give each its own name")
     return _share_devices(lines)
 
 
-def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: Path) -> LineConfig:
+def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: Path, box_model: str) -> LineConfig:
     if misplaced := values.keys() & settings_of(BoxSettings).keys() - KEYS.keys():
         raise UserError(f"{min(misplaced)} is for the whole box, so it goes at the top of the file")
     table = read_table(LineTable, values, folder, others=[*SOURCE_KEYS, *LINE_KEYS])
@@ -93,9 +95,10 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
         raise UserError("a dialog brings its own grammars, so a line cannot have both")
     if table.dialog and Ability.PLAY not in source.behaviour.can:
         raise UserError(f"a dialog plays prompts, which {source.kind}: sources cannot")
+    model = resolve_model(table.model, folder) if table.model else box_model
     shared = tuple(find_list(wanted, lists) for wanted in dict.fromkeys(table.lists))
     return LineConfig(
-        source, settings, table.phrases, shared, table.threshold, table.grammar, table.rejection, table.dialog
+        source, settings, table.phrases, shared, table.threshold, model, table.grammar, table.rejection, table.dialog
     )
 
 
@@ -109,6 +112,8 @@ def _share_devices(lines: list[LineConfig]) -> tuple[LineConfig, ...]:
         with about(f"lines {first.name!r} and {line.name!r} are both on {line.source}"):
             if not line.source.behaviour.many_lines:
                 raise UserError("it can serve only one")
+            if first.model != line.model and line.source.behaviour.address is not Address.FILE:
+                raise UserError("their model must be the same")
             given = {key: value for key in SOURCE_KEYS if (value := getattr(line.source, key))}
             for key, value in given.items():
                 if (getattr(first.source, key) or value) != value:

@@ -18,8 +18,7 @@ from appliance.service.config import lines as line_tables
 from appliance.service.config.lines import LineConfig, read_lines
 from appliance.service.config.lists import LIST_KEYS, read_lists
 from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
-from appliance.service.config.tables import about, parse_toml, read_table, resolve_path
-from appliance.speech.model import BUILT_IN
+from appliance.service.config.tables import about, parse_toml, read_table, resolve_model, resolve_path
 from appliance.text_files import read_text
 from firmware_iface.behaviour import Address
 from firmware_iface.setting import Setting, settings_of
@@ -71,7 +70,7 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
         if name in top and name not in REPEATED
     }
     lists = read_lists(top.get("list", {}), folder)
-    lines = read_lines(top.get("line", []), lists, folder)
+    lines = read_lines(top.get("line", []), lists, folder, box.model)
     for name in ("serial", "console"):
         if name in tables and tables[name].port:
             tables[name] = replace(tables[name], port=str(resolve_path(tables[name].port.strip(), folder)))
@@ -106,10 +105,7 @@ def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
     if type(version := top.get("version")) is int and version > VERSION:
         raise UserError(f"has version {version}, which needs a newer tipring")
     box = read_table(BoxSettings, top, folder, others=["line", "list", *SECTIONS])
-    model = box.model.strip()
-    if "/" in model or not os.path.isfile(BUILT_IN / f"{model}.model"):
-        model = str(resolve_path(model, folder))
-    return replace(box, name=box.name.strip(), model=model)
+    return replace(box, name=box.name.strip(), model=resolve_model(box.model, folder))
 
 
 def _refuse_modem_port(table: str, port: str, lines: tuple[LineConfig, ...]) -> None:

@@ -32,7 +32,7 @@ class BoxSettings:
         factory=default_state_dir,
         unset="`/var/lib/tipring`",
     )
-    model: str = setting("A built-in model's name, or a model file.", DEFAULT_MODEL)
+    model: str = setting("A built-in model's name, or a model file, for the lines that name none.", DEFAULT_MODEL)
     workers: int | None = setting(
         "How many processes the lines are spread over: at most 16, or as many as there are cores. A change applies to "
         "lines that are added later.",

@@ -7,11 +7,12 @@ import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
-from os.path import abspath, expanduser
+from os.path import abspath, expanduser, isfile
 from pathlib import Path
 from typing import Any, TypeVar
 
 from appliance.errors import UserError
+from appliance.speech.model import BUILT_IN
 from firmware_iface.errors import SourceError
 from firmware_iface.setting import invisible_in, settings_of
 
@@ -72,6 +73,12 @@ def about(subject: str) -> Iterator[None]:
 
 def resolve_path(text: str, folder: Path) -> Path:
     return Path(abspath(folder / expanduser(text)))
+
+
+def resolve_model(text: str, folder: Path) -> str:
+    """The name of a built-in model, or the path of any other."""
+    name = text.strip()
+    return name if "/" not in name and isfile(BUILT_IN / f"{name}.model") else str(resolve_path(name, folder))
 
 
 def _refuse_unknown(values: Mapping[str, object], known: list[str], prefix: str) -> None:

@@ -49,6 +49,10 @@ class LineStatus(NamedTuple):
     faults: tuple[str, ...]  # their messages
 
 
+def load_of(line: LineConfig) -> int:
+    return NETWORK_LINE_LOAD if line.source.behaviour.address is Address.NETWORK else 1
+
+
 class Line:
     def __init__(self, number: int, config: LineConfig, listening: Listening, context: LineContext) -> None:
         self.number = number
@@ -78,7 +82,7 @@ class Line:
 
     @property
     def load(self) -> int:
-        return NETWORK_LINE_LOAD if self.config.source.behaviour.address is Address.NETWORK else 1
+        return load_of(self.config)
 
     @property
     def board_settings(self) -> LineSettings:

@@ -14,7 +14,7 @@ from appliance.service.listening import Compiled
 from appliance.service.workers.line import Line, LineContext
 from appliance.service.workers.messages import LineOrder, News, Pulse, Retired, Serve
 from appliance.service.workers.process import WorkerProcess
-from appliance.speech.model import Model
+from appliance.speech.model_copy import LoadedModel
 
 LINES_BEFORE_SPREADING = 4  # any core can hold so many, and each worker costs 20 MB
 MOST_WORKERS = 16  # unless there are more cores
@@ -37,9 +37,10 @@ def _costing_only_itself() -> Iterator[None]:
 
 
 class Worker:
-    """A group of lines, and the process that serves them for now."""
+    """A group of lines with one model, and the process that serves them for now."""
 
-    def __init__(self, compiled: Compiled, refusals: set[str]) -> None:
+    def __init__(self, compiled: Compiled, model: LoadedModel, refusals: set[str]) -> None:
+        self.model = model
         self.lines: dict[int, Line] = {}  # with those that are removed, until they have told all
         self.running = False
         self.heard_at = monotonic()
@@ -96,7 +97,7 @@ class Worker:
                 plans = (process.number_of(line.listening.phrases), process.number_of(line.listening.grammar))
                 orders[line.number] = LineOrder(line.config.source, line.board_settings, plans)
         config = self._compiled.config
-        new_model = process.give_model(self._compiled.model_copy)
+        new_model = process.give_model(self.model.copy)
         process.send(Serve(orders, new_model, config.box.realtime, config.clips.enabled))
 
     def receive(self, message: list[News] | Pulse) -> None:
@@ -138,13 +139,27 @@ class Worker:
             self.lines.pop(number).report_status()
 
 
+def _take_up_model(worker: Worker, models: dict[str, LoadedModel]) -> list[str]:
+    """Gives the worker the model that its lines now have, by their names. Returns those that must start afresh."""
+    staying = {line.config.name: line for line in worker.served if line.config.name in models}
+    wanted = [models[name] for name in staying]
+    changes = bool(wanted) and worker.model not in wanted
+    if changes:
+        worker.model = wanted[0]
+    # A dialog that is under way holds plans for the old model.
+    return [
+        name
+        for name, line in staying.items()
+        if models[name] is not worker.model or (changes and line.listening.dialog)
+    ]
+
+
 class Workers:
     def __init__(self, context: LineContext) -> None:
         self.lines: dict[str, Line] = {}  # replaced, never changed, so that other threads can read it
         self.all: list[Worker] = []
         self._context = context
         self._numbers = count()
-        self._model: Model | None = None
         self._refusals: set[str] = set()
 
     def serve(self, compiled: Compiled) -> None:
@@ -152,11 +167,11 @@ class Workers:
         config = compiled.config
         wanted = {line.name: line for line in config.lines}
         kept = {name: line for name, line in self.lines.items() if name in wanted and line.can_become(wanted[name])}
-        if compiled.model is not self._model:  # a dialog that is under way holds plans for the old one
-            kept = {name: line for name, line in kept.items() if not line.listening.dialog}
-        self._model = compiled.model
         active = [worker for worker in self.all if worker.served]
         homes = {line.device: worker for worker in active for line in worker.served}
+        for worker in active:
+            for name in _take_up_model(worker, {name: compiled.model_of(wanted[name]) for name in kept}):
+                del kept[name]
         for name in self.lines.keys() - kept.keys():
             self.lines[name].remove("line removed")
         lines = {}
@@ -165,8 +180,10 @@ class Workers:
             line = lines[name] = kept.get(name) or Line(next(self._numbers), line_config, listening, self._context)
             line.become(line_config, listening)
             if name not in kept:
-                homes[line.device] = homes.get(line.device) or self._least_loaded(active, compiled)
-                homes[line.device].lines[line.number] = line
+                model, home = compiled.model_of(line_config), homes.get(line.device)
+                if not home or (home.model is not model and home.served):
+                    home = homes[line.device] = self._least_loaded(active, model, compiled)
+                home.model, home.lines[line.number] = model, line
         self.lines = lines
         for worker in active:
             worker.serve(compiled)
@@ -182,16 +199,16 @@ class Workers:
         for worker in self.all:
             worker.watch(seconds)
 
-    def _least_loaded(self, active: list[Worker], compiled: Compiled) -> Worker:
+    def _least_loaded(self, active: list[Worker], model: LoadedModel, compiled: Compiled) -> Worker:
         def load(worker: Worker) -> int:
             return sum(line.load for line in worker.served)
 
-        least = min(active, key=load, default=None)
+        least = min((worker for worker in active if worker.model is model or not worker.served), key=load, default=None)
         asked = compiled.config.box.workers
         cores = len(os.sched_getaffinity(0))
         most, full = (min(asked, max(cores, MOST_WORKERS)), 1) if asked else (cores, LINES_BEFORE_SPREADING)
         if least is None or (load(least) >= full and len(active) < most):
-            least = Worker(compiled, self._refusals)
+            least = Worker(compiled, model, self._refusals)
             active.append(least)
             self.all.append(least)
         return least

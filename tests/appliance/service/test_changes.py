@@ -11,6 +11,7 @@ import soundfile
 
 from appliance.speech.model import BUILT_IN
 from tests.rig.audiosocket_client import AudioSocketCall
+from tests.rig.command import json_lines
 from tests.rig.daemon import Daemon
 from tests.rig.speech import prompt
 
@@ -112,3 +113,23 @@ def test_the_model_stays_in_force_until_a_reload_whatever_happens_to_its_file(tm
         assert mapped(daemon.process.pid) == mapped(daemon.workers()[0]) != set(), "they share one copy"
         daemon.reload(config)
         daemon.until(lambda: mapped(daemon.process.pid) & mapped(daemon.workers()[0]) and confidences() != first)
+
+
+def test_each_line_has_its_own_model_and_a_change_of_one_leaves_the_other_alone(tmp_path, port, pbx, sentence):
+    def confidence(line):
+        return daemon.wait_for("phrase", line=line)[-1]["confidence"]
+
+    soundfile.write(tmp_path / "call.wav", np.pad(sentence, (0, 8000)), 8000)
+    expected = {
+        model: json_lines("spot", "--model", model, "-p", "only person", tmp_path / "call.wav")[0]["confidence"]
+        for model in ("en", "en-gaussian")
+    }
+    played = {"source": "file:call.wav", "phrases": ["only person"]}
+    lines = [played | {"name": "default"}, played | {"name": "own", "model": "en-gaussian"}]
+    with Daemon(tmp_path, {"line": [pbx, *lines]}) as daemon, AudioSocketCall(daemon.ready() and port) as call:
+        assert [confidence("default"), confidence("own")] == pytest.approx([*expected.values()], abs=1e-3)
+        daemon.reload({"line": [pbx, lines[0] | {"model": "en-gaussian"}]})
+        daemon.wait_for("phrase", 2, line="default")
+        assert confidence("default") == pytest.approx(expected["en-gaussian"], abs=1e-3)
+        say(daemon, call, np.pad(sentence, (0, 8000)))
+        daemon.wait_for("phrase", call=str(call.id))
