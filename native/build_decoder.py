@@ -8,7 +8,9 @@ from cffi import FFI
 FLAGS = ["-std=c11", "-O3", "-ffp-contract=fast", "-fno-math-errno", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
 
 _root = Path("native")
-_headers = sorted((_root / "include").glob("*.h"), key=lambda header: (header.name != "tipring.h", header.name))
+_INCLUDED = ["tipring.h", "verifier.h"]  # by other headers; cffi reads no #include, so these go first
+_headers = [_root / "include" / name for name in _INCLUDED]
+_headers += sorted(set((_root / "include").glob("*.h")) - set(_headers))
 
 builder = FFI()
 for _header in _headers:

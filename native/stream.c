@@ -4,6 +4,7 @@
 
 enum {
     BACKLOG_SAMPLES = 16000,
+    FIRST_HELD = 64,
     TAIL_SAMPLES = 1280, /* searched past the end, so that a last word is heard to stop */
     BRIDGED_GAP = 1600, /* a phrase may span a shorter loss */
 };
@@ -28,24 +29,55 @@ tr_stream *tr_stream_create(const tr_scorer *scorer, tr_results *results, int32_
     const int chunk_samples = chunk_rows(stream) * TR_HOP;
     stream->most_queued = BACKLOG_SAMPLES / chunk_samples + 1;
     if (stream->most_queued <= TR_PASS_CHUNKS) stream->most_queued = TR_PASS_CHUNKS + 1;
-    stream->capacity = stream->most_queued + padding(stream) / chunk_samples + 3;
+    stream->capacity = stream->most_queued + padding(stream) / chunk_samples + 5; /* with two lead-ins */
     const size_t state_bytes = tr_round_up(scorer->state_bytes, TR_CACHE_LINE);
     const size_t chunk_floats = (size_t)chunk_rows(stream) * scorer->feature_count;
-    stream->state = tr_allocate(state_bytes + stream->capacity * chunk_floats * sizeof(float));
+    stream->state = tr_allocate(state_bytes + (stream->capacity + 1) * chunk_floats * sizeof(float));
     stream->chunks = tr_allocate(stream->capacity * sizeof *stream->chunks);
-    if (!stream->state || !stream->chunks) {
+    if (scorer->encoder) {
+        stream->history = tr_history_new(scorer);
+        stream->held = (tr_results){.items = tr_allocate(FIRST_HELD * sizeof(tr_result)), .capacity = FIRST_HELD};
+    }
+    if (!stream->state || !stream->chunks || (scorer->encoder && !(stream->history && stream->held.items))) {
         tr_stream_destroy(stream);
         return NULL;
     }
-    for (int index = 0; index < stream->capacity; index++)
-        stream->chunks[index].features = (float *)((char *)stream->state + state_bytes) + index * chunk_floats;
+    stream->lead_in = (float *)((char *)stream->state + state_bytes);
+    for (int index = 0; index < stream->capacity; index++) stream->chunks[index].features = stream->lead_in + (index + 1) * chunk_floats;
     return stream;
 }
 
 void tr_stream_destroy(tr_stream *stream) {
     free(stream->state);
     free(stream->chunks);
+    free(stream->history);
+    free(stream->held.items);
     free(stream);
+}
+
+static void swap_features(float **one, float **other) {
+    float *kept = *one;
+    *one = *other;
+    *other = kept;
+}
+
+/* Scores lag by the scorer's delay, so a lead-in that is scored only now is still in time for its own frames. */
+static void queue_chunk(tr_stream *stream) {
+    const tr_scorer *scorer = stream->scorer;
+    tr_queued_chunk *chunk = chunk_at(stream, stream->queued++);
+    if (stream->history) tr_history_add(stream->history, chunk->features, chunk->frame_ends);
+    const bool silent = scorer->gate && !tr_gate_take(&stream->gate, scorer->gate, chunk->features, scorer->chunk_frames,
+                                                      scorer->frame_rows, scorer->feature_count);
+    chunk->kind = silent ? TR_SILENT : TR_HEARD;
+    if (!silent && stream->resting) {
+        tr_queued_chunk *next = chunk_at(stream, stream->queued++);
+        float *spare = next->features;
+        *next = *chunk;
+        chunk->features = spare;
+        chunk->kind = TR_LEAD_IN;
+    }
+    if (chunk->kind != TR_HEARD) swap_features(&chunk->features, &stream->lead_in);
+    stream->resting = silent;
 }
 
 static void finish_hop(tr_stream *stream) {
@@ -61,7 +93,7 @@ static void finish_hop(tr_stream *stream) {
         stream->late_frames += chunk_rows(stream);
     chunk->filled_in_call = stream->call;
     stream->row_fill = 0;
-    stream->queued++;
+    queue_chunk(stream);
 }
 
 /* Returns how many of the samples fitted in the current hop. */
@@ -109,8 +141,9 @@ void tr_stream_shed(tr_stream *stream) {
     stream->queued = stream->claimed;
 }
 
-tr_chunk tr_stream_claim(tr_stream *stream) {
-    return (tr_chunk){stream->state, chunk_at(stream, stream->claimed++)->features};
+void tr_stream_claim(tr_stream *stream, tr_pass *pass) {
+    const tr_queued_chunk *chunk = chunk_at(stream, stream->claimed++);
+    if (chunk->kind != TR_SILENT) pass->chunks[pass->count++] = (tr_chunk){stream->state, chunk->features};
 }
 
 static void interrupt(tr_stream *stream, int slot, tr_interruption cause) {
@@ -118,13 +151,12 @@ static void interrupt(tr_stream *stream, int slot, tr_interruption cause) {
     if (stream->searches[slot]) stream->searches[slot]->interrupt(stream->searches[slot], cause, stream->results);
 }
 
-bool tr_stream_listen(tr_stream *stream, int slot, tr_search *search, bool fresh) {
-    if (slot < 0 || slot >= TR_SLOTS || (search && search->outputs > stream->scorer->outputs)) return false;
+void tr_stream_replace(tr_stream *stream, int slot, tr_search *search, bool fresh) {
     stream->results->stamp = (tr_result){.stream = stream->id, .reported = earlier_of(stream->position, stream->length)};
+    stream->results->second_looks = false;
     interrupt(stream, slot, TR_REPLACED);
     stream->searches[slot] = search;
     stream->listening_from[slot] = fresh ? stream->position : 0;
-    return true;
 }
 
 static void search_frame(tr_stream *stream, const tr_frame *frame) {
@@ -138,16 +170,22 @@ static void search_frame(tr_stream *stream, const tr_frame *frame) {
     stream->searched_to = frame->end;
 }
 
-void tr_stream_search(tr_stream *stream, const float *scores) {
+static void search_chunk(tr_stream *stream, const tr_queued_chunk *chunk, const float *scores, int stride) {
     const tr_scorer *scorer = stream->scorer;
-    const tr_queued_chunk *chunk = chunk_at(stream, 0);
     const int ring = scorer->delay_frames + 1;
     stream->results->stamp = (tr_result){.stream = stream->id, .reported = earlier_of(chunk_end(stream, chunk), stream->length)};
-    for (int index = 0; index < scorer->chunk_frames; index++, scores += scorer->outputs) {
+    for (int index = 0; index < scorer->chunk_frames; index++, scores += stride) {
         stream->delayed_ends[stream->frames_scored++ % ring] = chunk->frame_ends[index];
         const int64_t end = stream->delayed_ends[stream->frames_scored % ring]; /* 0 until the delay has passed */
         if (end && end - TAIL_SAMPLES <= stream->length) search_frame(stream, &(tr_frame){scores, end - frame_samples(stream), end});
     }
+}
+
+bool tr_stream_search(tr_stream *stream, const float *scores) {
+    const tr_queued_chunk *chunk = chunk_at(stream, 0);
+    stream->results->second_looks = stream->history;
+    if (chunk->kind == TR_HEARD) search_chunk(stream, chunk, scores, stream->scorer->outputs);
+    if (chunk->kind == TR_SILENT) search_chunk(stream, chunk, stream->scorer->silence, 0);
     if (chunk->last && !stream->closed) {
         for (int slot = 0; slot < TR_SLOTS; slot++) interrupt(stream, slot, TR_STREAM_ENDED);
         tr_results_add(stream->results, (tr_result){.kind = TR_ENDED, .start = stream->length, .end = stream->length});
@@ -155,4 +193,5 @@ void tr_stream_search(tr_stream *stream, const float *scores) {
     stream->head = (stream->head + 1) % stream->capacity;
     stream->claimed--;
     stream->queued--;
+    return chunk->kind != TR_SILENT;
 }

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.speech import lexicon
@@ -19,10 +20,11 @@ from appliance.speech.network import MUMBLE_JUNCTION, Mumble, NetworkBuilder, St
 from appliance.speech.phones import PHONES, Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
 from appliance.speech.spoken_forms import Readings, spoken_forms
+from appliance.speech.verifier import Verifier
 from appliance.speech.word_graph import WordGraph
 
 RATE = 8000
-DEFAULT_MODEL = "en"
+DEFAULT_MODEL, LARGE_MODEL = "en", "en-large"
 BUILT_IN = Path(__file__).parent.parent / "models"
 _CHUNK = re.compile(r"(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")  # a number is read with the word after it
 _KINDS = {
@@ -50,6 +52,18 @@ class SpottingSettings:
             raise ValueError("a spotting setting is out of range")
 
 
+class Doubt(NamedTuple):
+    """Which hits get a second look, as a tr_doubt. By default, none."""
+
+    least: float = 0.0
+    most: float = 0.0
+    least_second: float = 0.0
+    most_second: float = 0.0
+    first_weight: float = 1.0
+    second_weight: float = 0.0
+    offset: float = 0.0
+
+
 class Model(ABC):
     """A subclass is made from a ModelFile and a tr_kernels pointer. It speaks English unless it says otherwise."""
 
@@ -57,6 +71,8 @@ class Model(ABC):
     mumble: Mumble
     spotting: SpottingSettings
     recognition: RecognitionSettings
+    verifier: Verifier | None = None
+    doubt: Doubt = Doubt()
     language_code = "en"  # as grammars declare it; empty for any
     phones: Sequence[str] = PHONES
     own_phrases: Sequence[str] = ()  # what a model of whole words listens for when it is given no phrases

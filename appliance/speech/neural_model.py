@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from appliance.speech.c_objects import Pointer, owned, pointer
+from appliance.speech.c_objects import Pointer
 from appliance.speech.confidence import read_calibration, slope_and_offset
-from appliance.speech.model import RATE, Model, SpottingSettings
+from appliance.speech.model import RATE, Doubt, Model, SpottingSettings
 from appliance.speech.model_file import ModelFile
 from appliance.speech.network import MUMBLE_JUNCTION, UNLIMITED, Mumble, NetworkBuilder, States
+from appliance.speech.neural_scorer import LOOK, network_scorer
 from appliance.speech.phones import BLANK, OUTPUTS, PHONES, Place, Pronunciation, tagged_outputs
 from appliance.speech.recognition_settings import RecognitionSettings
+from appliance.speech.verifier import read_verifier
 from appliance.speech.word_graph import GARBAGE, NO_LABEL, WordGraph
-from native._decoder import ffi, lib
+from native._decoder import lib
 
 BEST, NEW_WORD, WORD_END, BETWEEN_WORDS = range(OUTPUTS, OUTPUTS + 4)  # the scorer adds these: see neural.h
 WORD_START = BLANK  # in place of the phone before, in the table of rarity
@@ -32,6 +34,11 @@ class NeuralModel(Model):
         self.spotting = SpottingSettings(**{name: float(value) for name, value in file.settings["spotting"].items()})
         self.recognition = RecognitionSettings.read(file.settings["recognition"])
         self._calibration = read_calibration(file)
+        self.verifier = read_verifier(file, BLANK)
+        if LOOK in file.settings:
+            self.doubt = Doubt(**{name: float(value) for name, value in file.settings[LOOK]["doubt"].items()})
+            if not all(abs(value) < 100 for value in self.doubt):
+                raise ValueError("a setting of the second look is out of range")
         # The network expects common runs of phones, so hearing a rare one is the stronger evidence.
         self._rarity = file.array("rarity", np.float32, WORD_START + 1, BLANK).clip(0, 10)
         self._frame_seconds = lib.tr_scorer_frame_samples(self.scorer) / RATE
@@ -130,53 +137,3 @@ def _add_blanks(builder: NetworkBuilder, after: States, most_frames: int) -> Sta
     builder.add_arcs(after, blanks)
     builder.add_arcs(blanks, blanks)
     return blanks
-
-
-def network_scorer(file: ModelFile, kernels: Pointer, phones: int) -> Pointer:
-    """With no phones, its outputs are features."""
-
-    def floats(name: str, *shape: int) -> Pointer:
-        return pointer(file.array(name, np.float32, *shape))
-
-    def matrix(name: str) -> dict[str, Any]:
-        weights = file.array(f"{name}.weights", np.int8, None, None, 16, 4)
-        outputs = 16 * len(weights)
-        return {
-            "weights": pointer(weights),
-            "sums": pointer(file.array(f"{name}.sums", np.int32, outputs)),
-            "scales": floats(f"{name}.scales", outputs),
-            "biases": floats(f"{name}.biases", outputs),
-            "inputs": 4 * weights.shape[1],
-            "outputs": outputs,
-        }
-
-    sizes = {name: file.settings[name] for name in ("heads", "chunk", "window", "taps")}
-    stack, filters = matrix("stack"), file.array("filters", np.float32, 101, None)
-    width = stack["outputs"]
-    layers = [
-        {
-            **{part: matrix(f"{index}.{part}") for part in ("attend", "out", "up", "down")},
-            **{part: floats(f"{index}.{part}", 2, width) for part in ("attention_norm", "feed_norm")},
-            "bias": floats(f"{index}.bias", sizes["heads"], sizes["chunk"], sizes["window"]),
-            "taps": floats(f"{index}.taps", sizes["taps"], width),
-            "delay": delay,
-        }
-        for index, delay in enumerate(file.settings["delays"])
-    ]
-    c_layers = ffi.new("tr_layer[]", layers)
-    spec = {
-        "filterbank": (floats("window", 200), pointer(filters), filters.shape[1], file.settings["floor"]),
-        "smooth": matrix("smooth"),
-        "stack": stack,
-        "layers": c_layers,
-        "layer_count": len(layers),
-        "norm": floats("norm", 2, width),
-        "classify": matrix("classify"),
-        "phones": phones,
-        "place_weight": file.settings["place_weight"],
-        "doubt_weight": file.settings["doubt_weight"],
-        "border_weight": file.settings["border_weight"],
-    }
-    return owned(
-        lib.tr_neural_new(ffi.new("tr_neural_spec *", spec | sizes), kernels), lib.tr_scorer_free, file, c_layers
-    )

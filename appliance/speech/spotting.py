@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
-from appliance.speech.model import RATE, Model, SpottingSettings
+from appliance.speech.model import RATE, Doubt, Model, SpottingSettings
 from appliance.speech.network import Network, NetworkBuilder
 from appliance.speech.patterns import Pattern, distinct, pronounce_patterns
 from appliance.speech.phrase_graph import Wordings, phrase_graph
+from appliance.speech.verifier import Verifier
 from native._decoder import ffi, lib
 
 DEFAULT_THRESHOLD = 0.5
@@ -38,6 +39,10 @@ class Hit:
     is_exception: bool = False
 
     @property
+    def logit(self) -> float:
+        return math.log(self.confidence / (1 - self.confidence)) if self.confidence < 1 else math.inf
+
+    @property
     def wording(self) -> str | None:
         """What was heard, where the phrase is a pattern."""
         return self.heard if "(" in self.phrase and self.heard != self.phrase else None
@@ -54,6 +59,8 @@ class PhrasePlan:
     calibrations: NDArray[np.float32]  # by the number of phones
     owners: NDArray[np.int32]
     settings: SpottingSettings
+    verifier: Verifier | None
+    doubt: Doubt
     threshold: float
 
     def start(self) -> PhraseSearch:
@@ -70,6 +77,8 @@ class PhraseSearch:
             "steps": pointer(plan.wordings.steps, "tr_step"),
             "clear_share": _CLEAR_SHARE,
             "calibrations": pointer(plan.calibrations, "tr_calibration"),
+            "verifier": plan.verifier.c_fields() if plan.verifier else {},
+            "doubt": plan.doubt,
             "owners": pointer(plan.owners),
             "weakest": _WEAKEST_LOGIT,
             "threshold": math.log(odds) if odds else -math.inf,
@@ -115,7 +124,9 @@ def compile_patterns(model: Model, patterns: Sequence[Pattern], threshold: float
     network = builder.build()
     calibrations = np.array([model.calibration(phones or 1) for phones in range(wordings.most_phones + 1)], np.float32)
     names, owners = tuple(pattern.text for pattern in patterns), _owners(network, len(wordings.places))
-    return PhrasePlan(names, network, first, wordings, calibrations, owners, model.spotting, threshold)
+    return PhrasePlan(
+        names, network, first, wordings, calibrations, owners, model.spotting, model.verifier, model.doubt, threshold
+    )
 
 
 def _owners(network: Network, label_count: int) -> NDArray[np.int32]:

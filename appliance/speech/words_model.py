@@ -15,7 +15,7 @@ from appliance.speech.language import written_form
 from appliance.speech.model import RATE, Model, SpottingSettings
 from appliance.speech.model_file import ModelFile
 from appliance.speech.network import UNLIMITED, Mumble, NetworkBuilder, States
-from appliance.speech.neural_model import network_scorer
+from appliance.speech.neural_scorer import network_scorer
 from appliance.speech.phones import Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
 from appliance.speech.spoken_forms import Readings

@@ -21,8 +21,33 @@ typedef struct {
     int32_t delay;                           /* frames of look-ahead */
 } tr_layer;
 
+/* A larger network that hears a few seconds of the same features at once: Whisper's encoder, and a head for phones. */
+typedef struct {
+    tr_matrix smooth, halve; /* over three rows each; the second takes every other one */
+    const float *positions;  /* [2 * TR_LOOK_FRAMES][width] */
+    const tr_layer *layers;  /* without bias, taps and delay */
+    const float *norm;
+    tr_matrix join;          /* over the two rows of a frame */
+    const tr_matrix *blocks; /* block n, from 1, adds what it makes of a frame and those n before and after it */
+    const float *head_norm;  /* before each block, and before `classify` */
+    tr_matrix classify;
+    int32_t layer_count, heads, block_count;
+    float peak, range; /* features are shifted so that the greatest is `peak`, and none is more than `range` below it */
+} tr_encoder_spec;
+
+enum { TR_LOOK_FRAMES = 120 }; /* the most that it hears at once */
+
+/* When the network may rest. Levels are in the units of its features, which are 40 dB. */
+typedef struct {
+    float rise;          /* over a band's background, that counts as an event */
+    float least_level;   /* whatever is fainter counts as this */
+    int32_t open_chunks; /* that are still scored after an event; with 0, the network never rests */
+} tr_gate_spec;
+
 typedef struct {
     tr_filterbank_spec filterbank;
+    tr_gate_spec gate;
+    const tr_encoder_spec *encoder; /* may be NULL */
     tr_matrix smooth; /* over three rows of the filter bank */
     tr_matrix stack;  /* over the smoothed rows of one frame */
     const tr_layer *layers;

@@ -1,6 +1,6 @@
 /* Key-phrase spotting: phrases run beside the mumble model, and their candidates compete. */
 #pragma once
-#include "tipring.h"
+#include "verifier.h"
 
 /* The logit of a candidate's confidence is slope * score + offset. */
 typedef struct {
@@ -21,12 +21,21 @@ typedef struct {
     int32_t last_step; /* of those that lead to it */
 } tr_place;
 
+/* Which hits get a second look, where the scorer has an encoder for one, and what comes of it. */
+typedef struct {
+    float least, most;               /* a first logit between these is doubtful */
+    float least_second, most_second; /* the second logit is kept between these */
+    float first_weight, second_weight, offset;
+} tr_doubt;
+
 typedef struct {
     tr_network network;     /* a labelled arc ends a phrase, at the place of that number */
     const tr_place *places; /* [label_count] */
     const tr_step *steps;
     const tr_calibration *calibrations; /* by the number of phones, up to that of the longest path */
     float clear_share;                  /* a path with this much of its perfect score has a logit of at least 0 */
+    tr_verifier verifier;               /* with no outputs, there is none */
+    tr_doubt doubt;
     const int32_t *owners;              /* [state_count]: the only label that a state leads to, or -1 */
     float weakest;                      /* the logit below which a phrase is no candidate */
     float threshold;                    /* the logit below which a winner is not reported */

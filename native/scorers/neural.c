@@ -1,13 +1,10 @@
 /* The network of appliance/training/neural/student.py, a chunk at a time. Each step is one matrix product over all
  * the rows of a pass; whatever joins the rows of a stream goes chunk by chunk, through that stream's state. */
-#include <math.h>
-
 #include "memory.h"
 #include "scorers/neural_check.h"
 #include "scorers/scorer.h"
 
 enum { STEM_STEPS = 2, LAYER_STEPS = 4, SMOOTHED_ROWS = 3 };
-enum { FIRST = 1, LAST = 2, ALONE = 3 }; /* places in the word */
 
 typedef struct {
     tr_scorer base;
@@ -16,8 +13,9 @@ typedef struct {
     const tr_kernels *kernels;
     int width;
     size_t padded_rows, widest;
-    size_t layer_floats;               /* of one layer in a stream's state */
-    float class_mask[TR_MOST_CLASSES]; /* keeps the padding out of the softmax */
+    size_t layer_floats; /* of one layer in a stream's state */
+    tr_phone_scores phone_scores;
+    tr_encoder encoder;
 } neural;
 
 typedef struct {
@@ -30,9 +28,8 @@ typedef struct {
 typedef struct {
     float *rows;     /* [padded_rows][width]: the residual stream */
     float *products; /* [padded_rows][widest] */
-    uint8_t *codes;  /* [padded_rows][widest] */
     float *attended; /* [padded chunk][width] */
-    tr_range *ranges;
+    tr_products codes;
 } workspace;
 
 static size_t lay_out(const neural *model, char *block, workspace *space) {
@@ -44,9 +41,8 @@ static size_t lay_out(const neural *model, char *block, workspace *space) {
         model->padded_rows * model->base.frame_rows * sizeof(tr_range),
     };
     void *parts[5];
-    size_t used = 0;
-    for (int part = 0; part < 5; used += sizes[part++]) parts[part] = block ? block + used : NULL;
-    *space = (workspace){parts[0], parts[1], parts[2], parts[3], parts[4]};
+    const size_t used = tr_divide(block, sizes, 5, parts);
+    *space = (workspace){parts[0], parts[1], parts[3], {model->kernels, parts[2], parts[4]}};
     return used;
 }
 
@@ -54,21 +50,6 @@ static void front_end(const tr_scorer *scorer, void *state, const float samples[
     (void)state;
     tr_filterbank_logs(&((const neural *)scorer)->filterbank, samples, row);
     for (int at = 0; at < scorer->feature_count; at++) row[at] = row[at] * (0.25f / 2.30258509f) + 1; /* Whisper's scale */
-}
-
-static void quantise_row(const neural *model, const workspace *space, int index, const float *row, int size) {
-    space->ranges[index] = model->kernels->quantise(row, size, space->codes + (size_t)index * size);
-}
-
-/* `norm` is NULL where the rows go in as they are. */
-static void apply(const neural *model, const workspace *space, const tr_matrix *matrix, const float *norm,
-                  const float *in, int rows, tr_epilogue epilogue, float *out) {
-    _Alignas(64) float normed[TR_MOST_WIDTH];
-    for (int index = 0; index < rows; index++, in += matrix->inputs) {
-        if (norm) model->kernels->normalise(in, norm, matrix->inputs, normed);
-        quantise_row(model, space, index, norm ? normed : in, matrix->inputs);
-    }
-    model->kernels->multiply(matrix, space->codes, space->ranges, rows, epilogue, out);
 }
 
 static void smooth(const neural *model, const workspace *space, const tr_pass *pass) {
@@ -81,11 +62,10 @@ static void smooth(const neural *model, const workspace *space, const tr_pass *p
             memcpy(joined, earlier, (SMOOTHED_ROWS - 1) * row_bytes);
             memcpy(joined + (SMOOTHED_ROWS - 1) * size, pass->chunks[chunk].features + row * size, row_bytes);
             memcpy(earlier, joined + size, (SMOOTHED_ROWS - 1) * row_bytes);
-            quantise_row(model, space, chunk * chunk_rows + row, joined, SMOOTHED_ROWS * size);
+            tr_quantise_row(&space->codes, chunk * chunk_rows + row, joined, SMOOTHED_ROWS * size);
         }
     }
-    model->kernels->multiply(&model->spec.smooth, space->codes, space->ranges, pass->count * chunk_rows, TR_ACTIVATE,
-                             space->products);
+    tr_multiply(&space->codes, &model->spec.smooth, pass->count * chunk_rows, TR_ACTIVATE, space->products);
 }
 
 static void exchange(float *first, float *second, int size) {
@@ -143,52 +123,18 @@ static void layer_step(const neural *model, const workspace *space, const tr_pas
     const tr_layer *layer = &model->spec.layers[index];
     const int chunk = model->spec.chunk, rows = pass->count * chunk, width = model->width;
     switch (step) {
-    case 0: apply(model, space, &layer->attend, layer->attention_norm, space->rows, rows, TR_STORE, space->products); break;
+    case 0: tr_apply(&space->codes, &layer->attend, layer->attention_norm, space->rows, rows, TR_STORE, space->products); break;
     case 1:
         for (int first = 0; first < rows; first += chunk) {
             attend(model, space, index, pass->chunks[first / chunk].state, space->rows + first * width,
                    space->products + first * 3 * width);
-            for (int row = 0; row < chunk; row++) quantise_row(model, space, first + row, space->attended + row * width, width);
+            for (int row = 0; row < chunk; row++) tr_quantise_row(&space->codes, first + row, space->attended + row * width, width);
         }
-        model->kernels->multiply(&layer->out, space->codes, space->ranges, rows, TR_ADD, space->rows);
+        tr_multiply(&space->codes, &layer->out, rows, TR_ADD, space->rows);
         break;
-    case 2: apply(model, space, &layer->up, layer->feed_norm, space->rows, rows, TR_ACTIVATE, space->products); break;
-    default: apply(model, space, &layer->down, NULL, space->products, rows, TR_ADD, space->rows);
+    case 2: tr_apply(&space->codes, &layer->up, layer->feed_norm, space->rows, rows, TR_ACTIVATE, space->products); break;
+    default: tr_apply(&space->codes, &layer->down, NULL, space->products, rows, TR_ADD, space->rows);
     }
-}
-
-/* A phone that stands alone is both first and last. */
-static float best_in_places(const float *scores, int phones, int place) {
-    float best = -INFINITY;
-    for (int phone = 0; phone < phones; phone++) {
-        float in_word = scores[place * phones + phone], alone = scores[ALONE * phones + phone];
-        if (in_word > best) best = in_word;
-        if (alone > best) best = alone;
-    }
-    return best;
-}
-
-/* The place in the word is harder to hear than the phone, so it is given less than its full weight. */
-static void score_frame(const neural *model, float *logits, float *scores) {
-    const int phones = model->spec.phones, blank = TR_PLACES * phones, size = model->spec.classify.outputs;
-    const float place_weight = model->spec.place_weight, floor = 1e-20f;
-    _Alignas(64) float any_place[TR_MOST_CLASSES / TR_PLACES] = {0};
-    model->kernels->softmax(logits, model->class_mask, size);
-    for (int place = 0; place < TR_PLACES; place++)
-        for (int phone = 0; phone < phones; phone++) any_place[phone] += logits[place * phones + phone];
-    model->kernels->logarithm(logits, floor, size);
-    model->kernels->logarithm(any_place, floor, (int)tr_round_up(phones, TR_SPAN));
-    for (int place = 0; place < TR_PLACES; place++)
-        for (int phone = 0; phone < phones; phone++)
-            scores[place * phones + phone] = place_weight * logits[place * phones + phone] + (1 - place_weight) * any_place[phone];
-    float best = scores[blank] = logits[blank];
-    for (int output = 0; output < blank; output++)
-        if (scores[output] > best) best = scores[output];
-    for (int output = 0; output <= blank; output++) scores[output] -= best;
-    scores[blank + 1] = -model->spec.doubt_weight * best; /* a match counts for less where the network is unsure */
-    scores[blank + 2] = model->spec.border_weight * best_in_places(scores, phones, FIRST);
-    scores[blank + 3] = model->spec.border_weight * best_in_places(scores, phones, LAST);
-    scores[blank + 4] = model->spec.border_weight * scores[blank];
 }
 
 static void take_step(const tr_scorer *scorer, int step, const tr_pass *pass) {
@@ -200,14 +146,13 @@ static void take_step(const tr_scorer *scorer, int step, const tr_pass *pass) {
     if (step == 0) {
         smooth(model, &space, pass);
     } else if (step == 1) {
-        apply(model, &space, &spec->stack, NULL, space.products, rows, TR_ACTIVATE, space.rows);
+        tr_apply(&space.codes, &spec->stack, NULL, space.products, rows, TR_ACTIVATE, space.rows);
     } else if (step < scorer->steps - 1) {
         layer_step(model, &space, pass, (step - STEM_STEPS) / LAYER_STEPS, (step - STEM_STEPS) % LAYER_STEPS);
     } else {
-        apply(model, &space, &spec->classify, spec->norm, space.rows, rows, TR_STORE, space.products);
-        if (!spec->phones) memcpy(pass->scores, space.products, (size_t)rows * scorer->outputs * sizeof(float));
-        for (int row = 0; spec->phones && row < rows; row++)
-            score_frame(model, space.products + row * spec->classify.outputs, pass->scores + row * scorer->outputs);
+        tr_apply(&space.codes, &spec->classify, spec->norm, space.rows, rows, TR_STORE, space.products);
+        if (spec->phones) tr_score_frames(&model->phone_scores, space.products, rows, pass->scores);
+        else memcpy(pass->scores, space.products, (size_t)rows * scorer->outputs * sizeof(float));
     }
 }
 
@@ -233,18 +178,25 @@ tr_scorer *tr_neural_new(const tr_neural_spec *spec, const tr_kernels *kernels) 
     model->widest = widest;
     model->padded_rows = TR_PASS_CHUNKS * spec->chunk + TR_TILE_ROWS;
     model->layer_floats = 2 * (spec->window + longest_delay) * width;
-    for (int output = TR_PLACES * spec->phones + 1; output < TR_MOST_CLASSES; output++) model->class_mask[output] = -1e4f;
     model->base = (tr_scorer){
         .feature_count = spec->filterbank.count,
         .frame_rows = frame_rows,
         .chunk_frames = spec->chunk,
         .delay_frames = delay,
-        .outputs = spec->phones ? TR_PLACES * spec->phones + 5 : spec->classify.outputs,
+        .outputs = spec->classify.outputs,
         .steps = STEM_STEPS + LAYER_STEPS * spec->layer_count + 1,
         .state_bytes = sizeof(stream_state) + spec->layer_count * model->layer_floats * sizeof(float),
         .front_end = front_end,
         .step = take_step,
     };
+    if (spec->phones) {
+        tr_phone_scores_init(&model->phone_scores, &model->spec, kernels);
+        model->base.outputs = model->phone_scores.outputs;
+        model->base.silence = model->phone_scores.silence;
+        model->base.gate = spec->gate.open_chunks ? &model->spec.gate : NULL;
+        model->encoder = (tr_encoder){spec->encoder, &model->phone_scores, spec->filterbank.count};
+        model->base.encoder = spec->encoder ? &model->encoder : NULL;
+    }
     model->base.workspace_bytes = lay_out(model, NULL, &(workspace){0});
     return &model->base;
 }

@@ -1,7 +1,7 @@
 #pragma once
-#include "include/neural.h"
+#include "scorers/encoder.h"
 
-enum { TR_MOST_LAYERS = 24, TR_MOST_WIDTH = 1024, TR_MOST_WINDOW = 128, TR_MOST_CLASSES = 512, TR_PLACES = 4 };
+enum { TR_MOST_LAYERS = 24, TR_MOST_WINDOW = 128 };
 
 /* Whether the sizes fit each other and the scorer's limits, and the weights are as the kernels need them. */
 bool tr_neural_check(const tr_neural_spec *spec);

@@ -4,6 +4,8 @@
 #include <stddef.h>
 
 #include "front_ends/filterbank.h"
+#include "front_ends/gate.h"
+#include "scorers/encoder.h"
 
 enum { TR_PASS_CHUNKS = 8, TR_MOST_CHUNK_FRAMES = 32, TR_MOST_DELAY_FRAMES = 64 };
 
@@ -28,6 +30,9 @@ struct tr_scorer {
     int outputs;
     int steps;
     size_t state_bytes, workspace_bytes;
+    const tr_gate_spec *gate; /* NULL where every chunk is scored */
+    const float *silence;     /* [outputs]: for each frame of a chunk that the gate shuts out */
+    const tr_encoder *encoder; /* for a second look at doubtful hits, or NULL */
     /* Runs as the audio arrives, so perhaps ahead of, or in the middle of, a pass over the same stream. */
     void (*front_end)(const tr_scorer *scorer, void *state, const float samples[TR_WINDOW], float *row);
     /* The decoder may pause after any step. A chunk's scores must not depend on what else is in the pass. */

@@ -30,10 +30,15 @@ static void interrupt(tr_search *search, tr_interruption cause, tr_results *resu
     }
 }
 
+static bool review(tr_search *search, tr_review_step step, tr_result *hit, const tr_frame *frame) {
+    tr_search *part = ((joint *)search)->parts[hit->part];
+    return part->review(part, step, hit, frame);
+}
+
 tr_search *tr_joint_new(tr_search *const *parts, int32_t count) {
     joint *self = tr_allocate(sizeof *self);
     if (!self) return NULL;
-    *self = (joint){{0, take_frame, interrupt, NULL}, parts, count};
+    *self = (joint){{0, take_frame, interrupt, NULL, review}, parts, count};
     for (int32_t part = 0; part < count; part++)
         if (parts[part]->outputs > self->base.outputs) self->base.outputs = parts[part]->outputs;
     return &self->base;

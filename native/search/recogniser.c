@@ -154,7 +154,7 @@ tr_search *tr_recogniser_new(const tr_recogniser_spec *spec) {
     recogniser *self = tr_allocate(sizeof *self);
     if (!self) return NULL;
     bool ready = tr_viterbi_init(&self->viterbi, &spec->network, NULL, NULL);
-    self->base = (tr_search){self->viterbi.outputs, take_frame, interrupt, release};
+    self->base = (tr_search){self->viterbi.outputs, take_frame, interrupt, release, NULL};
     self->spec = spec;
     if (ready && check_spec(spec, &self->base.outputs)) return &self->base;
     tr_search_free(&self->base);

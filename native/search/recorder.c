@@ -21,7 +21,7 @@ static void interrupt(tr_search *search, tr_interruption cause, tr_results *resu
 
 tr_search *tr_recorder_new(float *table, int32_t outputs, int32_t most_frames, int32_t *frames) {
     recorder *self = outputs > 0 ? tr_allocate(sizeof *self) : NULL;
-    if (self) *self = (recorder){{outputs, take_frame, interrupt, NULL}, table, most_frames, frames};
+    if (self) *self = (recorder){{outputs, take_frame, interrupt, NULL, NULL}, table, most_frames, frames};
     *frames = 0;
     return (tr_search *)self;
 }

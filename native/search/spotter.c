@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "memory.h"
-#include "search/viterbi.h"
+#include "search/verifier.h"
 
 enum { MOST_PENDING = 32, REMEMBERED = 8 };
 
@@ -18,6 +18,9 @@ typedef struct spotter {
     int pending_count;
     tr_result settled[REMEMBERED];
     int next_settled;
+
+    tr_viterbi again; /* for second looks */
+    tr_result reviewed, second_opinion;
 } spotter;
 
 static int64_t duration(const tr_result *hit) { return hit->end - hit->start; }
@@ -29,9 +32,11 @@ static bool overlap(const spotter *self, const tr_result *one, const tr_result *
     return shared == shorter ? shared > 0 : 3 * (shared - self->spec->border) > shorter - self->spec->border;
 }
 
+static bool same_words(const tr_result *one, const tr_result *other) { return one->label == other->label && one->way == other->way; }
+
 /* Where both are likely, the one that explains more of the audio is what was said: "calling card", not "card". */
 static bool beats(const tr_result *one, const tr_result *other) {
-    return one->logit >= 0 && other->logit >= 0 ? one->score > other->score : one->logit > other->logit;
+    return same_words(one, other) || (one->logit >= 0 && other->logit >= 0) ? one->score > other->score : one->logit > other->logit;
 }
 
 /* Calibrated for the words on its own path. A word of two or three common sounds is never sure enough by the odds, yet
@@ -55,11 +60,23 @@ static bool same_phrase(const spotter *self, const tr_result *one, const tr_resu
     return self->spec->places[one->label].phrase == self->spec->places[other->label].phrase;
 }
 
+static tr_result candidate_of(const tr_spotter_spec *spec, const tr_viterbi *viterbi, int32_t label, const tr_token *token) {
+    return (tr_result){.kind = TR_HIT, .label = label, .way = token->way, .start = token->start, .end = viterbi->now,
+                       .score = token->score, .logit = logit_of(spec, label, token->way, token->score)};
+}
+
+static void verify(const tr_spotter_spec *spec, const tr_viterbi *viterbi, const tr_token *token, tr_result *candidate) {
+    if (spec->verifier.outputs && candidate->logit >= spec->verifier.least_logit)
+        candidate->logit = fmaxf(tr_verify(&spec->verifier, viterbi->links, token->link, candidate), spec->weakest);
+}
+
 static void consider(void *context, int32_t label, const tr_token *token) {
     spotter *self = context;
-    const tr_result candidate = {.kind = TR_HIT, .label = label, .way = token->way, .start = token->start, .end = self->viterbi.now,
-                                 .score = token->score, .logit = logit_of(self->spec, label, token->way, token->score)};
+    tr_result candidate = candidate_of(self->spec, &self->viterbi, label, token);
     if (!(candidate.logit >= self->spec->weakest)) return;
+    for (const tr_result *pending = self->pending; pending < self->pending + self->pending_count; pending++)
+        if (same_words(pending, &candidate) && overlap(self, pending, &candidate) && beats(pending, &candidate)) return;
+    verify(self->spec, &self->viterbi, token, &candidate);
     for (const tr_result *settled = self->settled; settled < self->settled + REMEMBERED; settled++)
         if (overlap(self, settled, &candidate) && (!beats(&candidate, settled) || (same_phrase(self, settled, &candidate) && settled->logit >= 0)))
             return;
@@ -83,11 +100,21 @@ static bool has_rival(const spotter *self, const tr_result *candidate, int64_t w
     return false;
 }
 
+static float weighed(const tr_doubt *doubt, float first, float second) {
+    return doubt->offset + doubt->first_weight * first + doubt->second_weight * fminf(fmaxf(second, doubt->least_second), doubt->most_second);
+}
+
+/* One that no second opinion could lift to the threshold needs none. */
+static bool is_doubtful(const tr_spotter_spec *spec, const tr_result *candidate) {
+    return candidate->logit > spec->doubt.least && candidate->logit < spec->doubt.most &&
+           fmaxf(candidate->logit, weighed(&spec->doubt, candidate->logit, INFINITY)) >= spec->threshold;
+}
+
 /* Whether a phrase that began before the candidate ended is still undecided, or going well. */
 static bool may_yet_overlap(const spotter *self, const tr_result *candidate) {
     const int64_t latest_start = candidate->end - self->spec->border;
     for (const tr_result *other = self->pending; other < self->pending + self->pending_count; other++)
-        if (other->start < latest_start && other->logit >= self->spec->threshold) return true;
+        if (other->start < latest_start && (other->logit >= self->spec->threshold || is_doubtful(self->spec, other))) return true;
     const tr_viterbi *viterbi = &self->viterbi;
     for (const tr_token *token = viterbi->tokens; token < viterbi->tokens + viterbi->count; token++)
         if (token->start < latest_start && token->score > 0) return true;
@@ -99,10 +126,11 @@ static bool must_wait(const spotter *self, const tr_result *candidate, int64_t w
                                                  (self->exceptions && may_yet_overlap(self->exceptions, candidate)));
 }
 
-static void settle(spotter *self, const tr_result *candidate, tr_results *results) {
-    self->settled[self->next_settled] = *candidate;
+static void settle(spotter *self, tr_result candidate, tr_results *results) {
+    self->settled[self->next_settled] = candidate;
     self->next_settled = (self->next_settled + 1) % REMEMBERED;
-    if (candidate->logit >= self->spec->threshold) tr_results_add(results, *candidate);
+    if (results->second_looks && is_doubtful(self->spec, &candidate)) candidate.kind = TR_DOUBTFUL;
+    if (candidate.kind == TR_DOUBTFUL || candidate.logit >= self->spec->threshold) tr_results_add(results, candidate);
 }
 
 static void take_frame(tr_search *search, const tr_frame *frame, tr_results *results) {
@@ -113,7 +141,7 @@ static void take_frame(tr_search *search, const tr_frame *frame, tr_results *res
         if (must_wait(self, candidate, frame->end - candidate->end))
             self->pending[kept++] = *candidate;
         else
-            settle(self, candidate, results);
+            settle(self, *candidate, results);
     }
     self->pending_count = kept;
 }
@@ -121,19 +149,50 @@ static void take_frame(tr_search *search, const tr_frame *frame, tr_results *res
 static void interrupt(tr_search *search, tr_interruption cause, tr_results *results) {
     (void)cause;
     spotter *self = (spotter *)search;
-    for (int index = 0; index < self->pending_count; index++) settle(self, &self->pending[index], results);
+    for (int index = 0; index < self->pending_count; index++) settle(self, self->pending[index], results);
     self->pending_count = 0;
     memset(self->settled, 0, sizeof self->settled);
     tr_viterbi_restart(&self->viterbi);
 }
 
-static void release(tr_search *search) { tr_viterbi_release(&((spotter *)search)->viterbi); }
+static void consider_again(void *context, int32_t label, const tr_token *token) {
+    spotter *self = context;
+    tr_result candidate = candidate_of(self->spec, &self->again, label, token);
+    if (!same_phrase(self, &candidate, &self->reviewed) || !overlap(self, &candidate, &self->reviewed) ||
+        candidate.score <= self->second_opinion.score)
+        return;
+    verify(self->spec, &self->again, token, &candidate);
+    self->second_opinion = candidate;
+}
+
+static bool review(tr_search *search, tr_review_step step, tr_result *hit, const tr_frame *frame) {
+    spotter *self = (spotter *)search;
+    switch (step) {
+    case TR_BEGIN:
+        tr_viterbi_restart(&self->again);
+        self->reviewed = *hit;
+        self->second_opinion = (tr_result){.score = -INFINITY, .logit = -INFINITY};
+        break;
+    case TR_HEAR: tr_viterbi_advance(&self->again, frame); break;
+    case TR_WEIGH: hit->logit = weighed(&self->spec->doubt, hit->logit, self->second_opinion.logit); break;
+    case TR_CONCLUDE: hit->kind = TR_HIT;
+    }
+    return hit->logit >= self->spec->threshold;
+}
+
+static void release(tr_search *search) {
+    tr_viterbi_release(&((spotter *)search)->viterbi);
+    tr_viterbi_release(&((spotter *)search)->again);
+}
 
 tr_search *tr_spotter_new(const tr_spotter_spec *spec, const tr_search *exceptions) {
     spotter *self = tr_allocate(sizeof *self);
     if (!self) return NULL;
     bool ready = tr_viterbi_init(&self->viterbi, &spec->network, consider, self);
-    self->base = (tr_search){self->viterbi.outputs, take_frame, interrupt, release};
+    if (ready && spec->doubt.least < spec->doubt.most) ready = tr_viterbi_init(&self->again, &spec->network, consider_again, self);
+    self->viterbi.linked_outputs = self->again.linked_outputs = spec->verifier.outputs;
+    const int clue_outputs = spec->verifier.outputs ? spec->verifier.outputs + 2 : 0;
+    self->base = (tr_search){clue_outputs > self->viterbi.outputs ? clue_outputs : self->viterbi.outputs, take_frame, interrupt, release, review};
     self->spec = spec;
     self->exceptions = (const spotter *)exceptions;
     if (ready) return &self->base;

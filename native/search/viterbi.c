@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LINKS = 16384, HISTOGRAM_BINS = 128 };
+enum { FIRST_LINKS = 512, MOST_LINKS = 65536, HISTOGRAM_BINS = 128 };
 static const float BEAM_GROWTH = 0.05f; /* in a frame, as a share of the whole beam */
 
 static bool is_junction_arc(const tr_arc *arc) { return arc->output < 0; }
@@ -39,7 +39,7 @@ static bool survey(tr_viterbi *self) {
 }
 
 bool tr_viterbi_init(tr_viterbi *self, const tr_network *network, tr_label_sink *sink, void *context) {
-    *self = (tr_viterbi){.network = network, .sink = sink, .context = context, .link_count = sink ? 0 : LINKS};
+    *self = (tr_viterbi){.network = network, .sink = sink, .context = context, .link_count = FIRST_LINKS};
     if (network->mumble_states < 1 || network->mumble_states > network->state_count || network->arc_count < 0 ||
         network->start >= network->state_count || !(network->beam > 0 && network->beam < 1e6f) || network->most_active < 1)
         return false;
@@ -49,7 +49,7 @@ bool tr_viterbi_init(tr_viterbi *self, const tr_network *network, tr_label_sink 
     self->tokens = malloc(network->state_count * sizeof(tr_token));
     self->earlier = malloc(network->state_count * sizeof(tr_token));
     self->queue = malloc(self->junction_count * sizeof *self->queue);
-    self->links = malloc((self->link_count + 1) * sizeof(tr_link));
+    self->links = malloc(MOST_LINKS * sizeof(tr_link));
     tr_viterbi_restart(self);
     return self->tokens && self->earlier && self->queue && self->links;
 }
@@ -89,25 +89,30 @@ static void mark_links(tr_link *links, const tr_token *tokens, int32_t count) {
             links[link].marked = true;
 }
 
-/* Gives the token a new last link. Links that no token can reach are swept up when none is free. */
-static bool add_link(tr_viterbi *self, tr_token *token, int32_t label) {
-    if (self->free_link < 0 && self->used_links < self->link_count) {
-        self->free_link = self->used_links++;
-        self->links[self->free_link].previous = -1;
-    } else if (self->free_link < 0) {
-        mark_links(self->links, self->tokens, self->count);
-        mark_links(self->links, self->earlier, self->earlier_count);
-        for (int32_t link = 0; link < self->link_count; self->links[link++].marked = false)
-            if (!self->links[link].marked) {
-                self->links[link].previous = self->free_link;
-                self->free_link = link;
-            }
-        if (self->free_link < 0) return false;
-    }
+/* Frees the links that no token can reach. */
+static void sweep_links(tr_viterbi *self) {
+    int32_t freed = 0;
+    mark_links(self->links, self->tokens, self->count);
+    mark_links(self->links, self->earlier, self->earlier_count);
+    for (int32_t link = 0; link < self->link_count; self->links[link++].marked = false)
+        if (!self->links[link].marked) {
+            self->links[link].previous = self->free_link;
+            self->free_link = link;
+            freed++;
+        }
+    if (4 * freed < 3 * self->link_count && self->link_count < MOST_LINKS) self->link_count *= 2;
+}
+
+/* Makes `added` the token's last link. */
+static bool add_link(tr_viterbi *self, tr_token *token, tr_link added) {
+    if (self->free_link < 0 && self->used_links == self->link_count) sweep_links(self);
     int32_t link = self->free_link;
-    self->free_link = self->links[link].previous;
-    self->links[link] = (tr_link){label, token->link, self->now, token->score, false};
-    token->link = link;
+    if (link >= 0) self->free_link = self->links[link].previous;
+    else if (self->used_links < self->link_count) link = self->used_links++;
+    else return false;
+    added.previous = token->link;
+    added.end = self->now;
+    self->links[token->link = link] = added;
     return true;
 }
 
@@ -119,7 +124,7 @@ static inline tr_token *offer(tr_viterbi *self, tr_token token, int32_t label) {
     }
     tr_token *held = find(self, token.state);
     if (held && !(token.score > held->score)) return NULL;
-    if (label >= 0 && !add_link(self, &token, label)) return NULL;
+    if (label >= 0 && !add_link(self, &token, (tr_link){.label = label, .score = token.score})) return NULL;
     if (!held) held = &self->tokens[self->places[token.state] = self->count++];
     *held = token;
     return held;
@@ -172,6 +177,13 @@ static float first_guess(const tr_viterbi *self, const float *scores) {
     return guess;
 }
 
+static void link_phone(tr_viterbi *self, tr_token *token, float before, const tr_arc *arc, const float *scores) {
+    const float *others = scores + self->linked_outputs;
+    const tr_link link = {.label = arc->output, .score = before, .weight = arc->weight, .heard = scores[arc->output],
+                          .blank = others[0], .doubt = others[1]};
+    if (token->state >= self->network->mumble_states && !add_link(self, token, link)) token->score = -INFINITY;
+}
+
 static void pass_to_emitting_states(tr_viterbi *self, const float *scores) {
     const tr_network *network = self->network;
     const bool follows_best = !self->sink;
@@ -190,7 +202,8 @@ static void pass_to_emitting_states(tr_viterbi *self, const float *scores) {
             }
             if (!may_take(self, token, arc)) continue;
             int32_t stay = arc->target == token->state ? token->stay + (state->most_frames < INT32_MAX) : 1;
-            offer(self, (tr_token){arc->target, score, token->start, token->link, stay, token->peak, token->way}, arc->label);
+            tr_token *won = offer(self, (tr_token){arc->target, score, token->start, token->link, stay, token->peak, token->way}, arc->label);
+            if (won && arc->output < self->linked_outputs && stay == 1) link_phone(self, won, token->score, arc, scores);
         }
     }
 }

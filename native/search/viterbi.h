@@ -6,16 +6,19 @@ typedef struct {
     int32_t state;
     float score;   /* against the best mumble path, so it stays in range on a line that never ends */
     int64_t start; /* when the path left the mumble model, or its start state */
-    int32_t link;  /* its last word link, or -1 */
+    int32_t link;  /* its last link, or -1 */
     int32_t stay;  /* frames spent in this state; in a junction, whether it waits to be passed on */
     float peak;    /* the path's highest score so far; kept only for spotting */
     uint32_t way;  /* the number of the path among those to this state; likewise */
 } tr_token;
 
+/* A word that a path has ended or, in spotting, a phone that it has entered; `label` is then the phone's output. */
 typedef struct {
     int32_t label, previous;
     int64_t end;
-    float score;
+    float score;         /* the path's: after the word, or before the phone */
+    float weight, heard; /* of the arc to the phone, and its score in that frame, */
+    float blank, doubt;  /* beside those of the two outputs that follow the phones */
     bool marked;
 } tr_link;
 
@@ -35,7 +38,8 @@ typedef struct {
     int32_t earlier_count;
     int32_t *places; /* of each state's token in `tokens`; right only where that token names the state */
     int32_t *queue, queue_head, queue_size, junction_count;
-    int32_t free_link, used_links, link_count;
+    int32_t free_link, used_links, link_count; /* the count grows while most links are alive, so few are ever resident */
+    int32_t linked_outputs;                    /* a path gets a link when it enters an output below this */
     int64_t now;
     tr_label_sink *sink;
     void *context;
