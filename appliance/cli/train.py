@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from appliance.cli.training_log import show_progress
 from appliance.errors import UserError
-from appliance.speech.model_file import ModelFile, write_model
+from appliance.speech.model import load_model, model_path
+from appliance.speech.model_file import ModelFile, read_model, write_model
 from appliance.training.corpora import Utterance, read_corpus
+from appliance.training.manifest import read_manifest
 
 _MOST_STATES = 10_000
 
@@ -21,9 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_argument(
         "--noise", type=Path, action="append", default=[], metavar="DIR", help="recordings of noise or music, no speech"
     )
+    shared.add_argument("--manifest", type=Path, metavar="FILE", help="names the corpora and the noise within CORPUS")
     kinds = parser.add_subparsers(required=True, metavar="KIND")
     neural = kinds.add_parser("neural", parents=[shared], help="a model like en; needs the train extra")
     neural.add_argument("--minutes", type=float, default=600, help="how long the student learns (default: 600)")
+    neural.add_argument("--start", metavar="MODEL", help="go on from this model, such as en, and not from Whisper")
+    neural.add_argument(
+        "--large", type=Path, metavar="MODEL", help="also write this one, with a second look as in en-large"
+    )
     neural.set_defaults(recipe=_neural)
     gaussian = kinds.add_parser("gaussian", parents=[shared], help="tied triphones like en-gaussian, in any language")
     gaussian.add_argument("--language", default="en", metavar="L", help="en (the default), cs or a language file")
@@ -37,26 +45,40 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     show_progress()
-    utterances = [utterance for folder in arguments.corpora for utterance in read_corpus(folder)]
+    if arguments.manifest:
+        manifest = read_manifest(arguments.manifest)
+        utterances = [utterance for root in arguments.corpora for utterance in manifest.utterances(root)]
+        arguments.noise += [root / name for root in arguments.corpora for name in manifest.noise]
+    else:
+        utterances = [utterance for folder in arguments.corpora for utterance in read_corpus(folder)]
     work = arguments.work or arguments.out.with_name(f"{arguments.out.name}.work")
     for folder in (work, arguments.out.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    write_model(arguments.out, arguments.recipe(arguments, utterances, work))
-    print(f"wrote {arguments.out}; {work} can be deleted")
+    for path, file in arguments.recipe(arguments, utterances, work):
+        write_model(path, file)
+        print(f"wrote {path}")
+    print(f"{work} can be deleted")
     return 0
 
 
-def _neural(arguments: Namespace, utterances: list[Utterance], work: Path) -> ModelFile:
+def _neural(arguments: Namespace, utterances: list[Utterance], work: Path) -> Iterable[tuple[Path, ModelFile]]:
     if not arguments.minutes > 0:
         raise UserError("--minutes must be more than 0")
     try:
         from appliance.training.neural.recipe import train
     except ModuleNotFoundError as error:
         raise UserError(f"neural training needs {error.name}: run pip install '.[train]' in the checkout") from error
-    return train(utterances, arguments.noise, work, arguments.minutes)
+    start = None
+    if arguments.start:
+        load_model(arguments.start)  # it names what is wrong with a damaged one
+        start = read_model(model_path(arguments.start))
+    if arguments.large:
+        arguments.large.parent.mkdir(parents=True, exist_ok=True)
+    files = train(utterances, arguments.noise, work, arguments.minutes, start, bool(arguments.large))
+    return zip((arguments.out, arguments.large), files, strict=False)
 
 
-def _gaussian(arguments: Namespace, utterances: list[Utterance], work: Path) -> ModelFile:
+def _gaussian(arguments: Namespace, utterances: list[Utterance], work: Path) -> Iterable[tuple[Path, ModelFile]]:
     from appliance.training.hmm.language_files import read_language
     from appliance.training.hmm.recipe import Recipe, train
 
@@ -64,4 +86,4 @@ def _gaussian(arguments: Namespace, utterances: list[Utterance], work: Path) -> 
         raise UserError(f"--states must be from 1 to {_MOST_STATES}")
     language = read_language(arguments.language, arguments.lexicon)
     recipe = Recipe(language, arguments.states, arguments.mumble, not arguments.no_shortlist, not arguments.no_channel)
-    return train(utterances, arguments.noise, work, recipe)
+    return [(arguments.out, train(utterances, arguments.noise, work, recipe))]

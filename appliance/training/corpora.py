@@ -20,6 +20,8 @@ class Utterance:
     path: Path
     text: str | None  # None where the corpus gives no checked transcript
     speaker: str
+    accent: str = ""  # as Common Voice tags it
+    foreign: bool = False  # in another language than the model's
 
     @property
     def held_out(self) -> bool:
@@ -58,18 +60,19 @@ def _librispeech(folder: Path) -> Iterator[Utterance]:
 
 
 def _common_voice(folder: Path) -> Iterator[Utterance]:
-    if not (table := folder / "validated.tsv").exists():
-        return
-    rows = {row["path"]: row for row in csv.DictReader(_lines(table), delimiter="\t", quoting=csv.QUOTE_NONE)}
-    for clip in audio_files(folder / "clips"):
-        row = rows.get(clip.name)
-        yield Utterance(clip, row["sentence"], row["client_id"]) if row else Utterance(clip, None, clip.stem)
+    for table in sorted(folder.rglob("validated.tsv")):
+        rows = {row["path"]: row for row in csv.DictReader(_lines(table), delimiter="\t", quoting=csv.QUOTE_NONE)}
+        for clip in audio_files(table.with_name("clips")):
+            if row := rows.get(clip.name):
+                yield Utterance(clip, row["sentence"], row["client_id"], row.get("accents") or row.get("accent") or "")
+            else:
+                yield Utterance(clip, None, clip.stem)
 
 
 def _common_voice_1(folder: Path) -> Iterator[Utterance]:
     for table in sorted(folder.rglob("cv-valid-*.csv")):
         for row in csv.DictReader(_lines(table)):
-            yield Utterance(folder / row["filename"], row["text"], row["filename"])
+            yield Utterance(folder / row["filename"], row["text"], row["filename"], row.get("accent") or "")
 
 
 def _kaldi(folder: Path) -> Iterator[Utterance]:

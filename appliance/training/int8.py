@@ -23,3 +23,10 @@ def packed_matrix(name: str, weights: NDArray[Any], biases: NDArray[Any]) -> dic
         f"{name}.scales": scales,
         f"{name}.biases": biases,
     }
+
+
+def unpacked_matrix(name: str, arrays: dict[str, NDArray[Any]]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Its weights[outputs][inputs] and its biases, with the padding."""
+    scales = arrays[f"{name}.scales"]
+    codes = arrays[f"{name}.weights"].transpose(0, 2, 1, 3).reshape(len(scales), -1)
+    return codes * scales[:, None], arrays[f"{name}.biases"].copy()

@@ -11,6 +11,7 @@ import soxr
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from appliance.errors import UserError
 from appliance.training.channel import RATE, Audio, rms
 from appliance.training.corpora import audio_files
 
@@ -25,7 +26,10 @@ class Noises:
     def __init__(self, folders: Sequence[Path], rng: Generator) -> None:
         made_up = (_coloured, _hum, _clatter, _tones, _modem)
         self._kinds = [_joined([make(rng) for _ in range(60)]) for make in made_up]
-        self._kinds += [_joined([_read(path) for path in audio_files(folder)]) for folder in folders]
+        for folder in folders:
+            if not (paths := audio_files(folder)):
+                raise UserError(f"{folder}: holds no recordings of noise")
+            self._kinds.append(_joined([_read(path) for path in paths]))
         self._background_shares = np.array([4, 1, 3, 0.3, 0.1] + [3] * len(folders))
 
     def alone(self, rng: Generator, length: int) -> Audio:

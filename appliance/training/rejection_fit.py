@@ -20,8 +20,9 @@ from appliance.speech.model_file import ModelFile
 from appliance.speech.recognition import GrammarSearch, Utterance, compile_grammar, lag_frames
 from appliance.speech.recognition_settings import LAGS, RecognitionSettings
 from appliance.speech.score_table import score_table
-from appliance.training.calibration import Spoken, logistic_fit, on_a_line
+from appliance.training.calibration import logistic_fit
 from appliance.training.noises import Noises
+from appliance.training.phrase_trials import Spoken, on_a_line
 from native._decoder import lib
 
 _RECORDINGS = 500
@@ -46,7 +47,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Trial:
+class AnswerTrial:
     in_grammar: bool
     right: bool
     keywords: bool
@@ -107,10 +108,10 @@ def cut_answers(model: Model, speech: Sequence[Spoken], noises: Noises, rng: Gen
 
 def run_trials(
     model: Model, answers: list[Answer], transcripts: Sequence[Sequence[str]], rng: Generator
-) -> list[Trial]:
+) -> list[AnswerTrial]:
     """Each answer meets a grammar that holds it and one that does not, at each size."""
     long_words = _long_words(model, transcripts)
-    trials: list[Trial] = []
+    trials: list[AnswerTrial] = []
     for size in sorted(set(_ANSWER_WORDS)):
         alike = [answer for answer in answers if len(answer.words) == size]
         runs = (
@@ -130,7 +131,7 @@ def run_trials(
     return trials + list(_near_misses(model, answers, sorted(long_words), rng))
 
 
-def _near_misses(model: Model, answers: list[Answer], long_words: list[str], rng: Generator) -> Iterator[Trial]:
+def _near_misses(model: Model, answers: list[Answer], long_words: list[str], rng: Generator) -> Iterator[AnswerTrial]:
     """Sentences that differ from the answer in one word, as "call NAME at home" does for a name that is unknown."""
     for answer in (answer for answer in answers if len(answer.words) > 2):
         words = answer.words
@@ -147,7 +148,7 @@ def _groups(answers: list[Answer], size: int, rng: Generator) -> Iterator[tuple[
     return zip(groups, groups[1:] + groups[:1], strict=True)
 
 
-def _try(model: Model, grammar: Grammar, sentences: Sequence[Words], answers: list[Answer]) -> Iterator[Trial]:
+def _try(model: Model, grammar: Grammar, sentences: Sequence[Words], answers: list[Answer]) -> Iterator[AnswerTrial]:
     keywords = any(mark.kind is Kind.GARBAGE for mark in grammar.marks)
     search = GrammarSearch(compile_grammar(model, grammar), max(len(answer.table) for answer in answers))
     decoder, held = Decoder(model), set(sentences)
@@ -156,17 +157,17 @@ def _try(model: Model, grammar: Grammar, sentences: Sequence[Words], answers: li
         assert isinstance(heard, Utterance)
         said = {(word,) for word in answer.words} if keywords else {answer.words}
         right = tuple(heard.text.split()) in said
-        yield Trial(bool(said & held), right, keywords, search.terms, search.trace[: len(answer.table)].copy())
+        yield AnswerTrial(bool(said & held), right, keywords, search.terms, search.trace[: len(answer.table)].copy())
 
 
-def fit_confidence(settings: RecognitionSettings, trials: list[Trial]) -> RecognitionSettings:
+def fit_confidence(settings: RecognitionSettings, trials: list[AnswerTrial]) -> RecognitionSettings:
     """The confidence becomes the chance that a sentence is right, where half of all answers are out of the grammar."""
     heard = [trial for trial in trials if trial.terms]
     terms, right = np.array([trial.terms for trial in heard]), np.array([trial.right for trial in heard])
     return replace(settings, confidence_weights=tuple(logistic_fit(terms, right, np.ones(len(heard))).tolist()))
 
 
-def fit_lags(settings: RecognitionSettings, trials: list[Trial], frame_seconds: float) -> RecognitionSettings:
+def fit_lags(settings: RecognitionSettings, trials: list[AnswerTrial], frame_seconds: float) -> RecognitionSettings:
     """Improves one lag and its threshold at a time, for the fewest false rejections and acceptances together."""
     trials = [trial for trial in trials if not trial.keywords]
     outside = np.array([not trial.in_grammar for trial in trials])

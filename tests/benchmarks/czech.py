@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from appliance.training.calibration import on_a_line
 from appliance.training.noises import Noises
+from appliance.training.phrase_trials import on_a_line
 from firmware_iface.recording import read_mono
 from tests.benchmarks.timing import cost_of
 from tests.rig.command import TIPRING, json_lines

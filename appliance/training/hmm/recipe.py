@@ -19,7 +19,7 @@ from appliance.speech.model import RATE
 from appliance.speech.model_file import ModelFile
 from appliance.speech.triphones import POSITIONS
 from appliance.speech.word_graph import Word
-from appliance.training.calibration import Spoken, calibrated
+from appliance.training.calibration import calibrated
 from appliance.training.corpora import Utterance
 from appliance.training.hmm.alignment import Indices, evenly
 from appliance.training.hmm.export import export
@@ -28,6 +28,7 @@ from appliance.training.hmm.recordings import Unusable, read_speech
 from appliance.training.hmm.shortlist import SAMPLE_FRAMES
 from appliance.training.hmm.states import TiedStates, estimate
 from appliance.training.noises import Noises
+from appliance.training.phrase_trials import Spoken
 from appliance.training.rejection_fit import with_rejection_fitted
 
 PAPERS_STATES = 2510

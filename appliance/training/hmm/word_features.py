@@ -12,8 +12,9 @@ from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, chosen_kernels, usable_kernels
 from appliance.speech.model import RATE
 from appliance.speech.model_file import ModelFile
-from appliance.speech.neural_model import network_scorer
+from appliance.speech.neural_scorer import LOOK, network_scorer
 from appliance.speech.score_table import score_table
+from appliance.speech.verifier import PREFIX as VERIFIER_PREFIX
 from appliance.training.hmm.alignment import Floats
 from appliance.training.hmm.features import Arrays
 from appliance.training.hmm.recordings import Samples
@@ -65,8 +66,9 @@ def stock_of(neural: ModelFile) -> tuple[WordFeatures, Arrays]:
 def shortened(neural: ModelFile, projection: Arrays) -> ModelFile:
     """Without its last layer, which has already decided on English phones, and with `projection` for its output."""
     delays = neural.settings["delays"][:-1] or neural.settings["delays"]
-    dropped = (STOCK_PREFIX, f"{len(delays)}.", "calibration")
+    dropped = (STOCK_PREFIX, f"{len(delays)}.", "calibration", VERIFIER_PREFIX, LOOK)
     arrays = {name: array for name, array in neural.arrays.items() if not name.startswith(dropped)}
     plain_norm = np.zeros_like(arrays["norm"])
     plain_norm[0] = 1
-    return ModelFile(neural.kind, neural.settings | {"delays": delays}, arrays | projection | {"norm": plain_norm})
+    settings = {name: value for name, value in neural.settings.items() if name != LOOK} | {"delays": delays}
+    return ModelFile(neural.kind, settings, arrays | projection | {"norm": plain_norm})

@@ -9,13 +9,13 @@ import numpy as np
 
 from appliance.speech.model import RATE
 from appliance.speech.model_file import ModelFile
-from appliance.training.calibration import on_a_line
 from appliance.training.channel import over_the_line
 from appliance.training.hmm.alignment import Floats
 from appliance.training.hmm.recordings import Samples, loud_frames
 from appliance.training.hmm.word_features import STOCK_PREFIX, WordFeatures, clustered, shortened, unit
 from appliance.training.int8 import packed_matrix
 from appliance.training.noises import Noises
+from appliance.training.phrase_trials import on_a_line
 
 _SIZE = 192
 _RECORDINGS, _NOISE_CLIPS = 400, 40

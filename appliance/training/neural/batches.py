@@ -1,4 +1,4 @@
-"""Makes training streams that sound like a line: sentences, lone words, pauses and noise, end to end."""
+"""Makes batches that sound like a line: sentences, lone words, pauses and noise, end to end."""
 
 from __future__ import annotations
 
@@ -14,12 +14,15 @@ from torch import Tensor
 from appliance.speech.phones import BLANK, OUTPUTS, PHONES, Place
 from appliance.training.channel import Audio, over_the_line, rms
 from appliance.training.neural import student
-from appliance.training.neural.labels import FRAME_SAMPLES, Indices, Recording
+from appliance.training.neural.accents import accent_chances
+from appliance.training.neural.labels import FRAME_SAMPLES, Indices, Recording, ctc_losses
 from appliance.training.neural.teacher import STATE_SIZE
 from appliance.training.noises import Noises
 
-STREAM_FRAMES = 40 * student.BLOCK
+BATCH_FRAMES = 40 * student.BLOCK
 _LONGEST_PIECE = 260
+_ACCENT_BOOST = 2.5  # most callers do not sound like the corpora's American and British readers
+_HOPS = 68, 101  # samples for a 10 ms row: talk is up to a quarter faster than reading
 
 
 @dataclass
@@ -30,11 +33,16 @@ class Stretch:
 
 
 @dataclass
-class Stream:
+class Batch:
     mel: Tensor
     states: NDArray[np.float32]  # zero where the teacher heard nothing
     posteriors: NDArray[np.float32]
     stretches: list[Stretch]
+
+    def ctc_loss(self, scores: Tensor) -> Tensor:
+        """For each frame, from log posteriors."""
+        losses = ctc_losses(scores, [each.frames for each in self.stretches], [each.outputs for each in self.stretches])
+        return losses @ torch.tensor([each.trust for each in self.stretches], device=scores.device) / BATCH_FRAMES
 
 
 def word_cuts(recording: Recording) -> tuple[Indices, Indices]:
@@ -45,7 +53,7 @@ def word_cuts(recording: Recording) -> tuple[Indices, Indices]:
     return np.r_[0, inner, len(places)], np.r_[0, between, len(recording.states)]
 
 
-class Streams:
+class Batches:
     def __init__(self, recordings: list[Recording], noises: Noises) -> None:
         self._recordings, self._noises = recordings, noises
         self._filters = [student.narrowband_filters(warp) for warp in np.linspace(0.9, 1.1, 11)]
@@ -54,35 +62,40 @@ class Streams:
         shares = [
             max(len(each.states) / _LONGEST_PIECE, 1)
             * (1.3 * readers[" ".join(each.words)] ** -0.3 if each.words else 1)
-            for each in recordings
+            * (1 + _ACCENT_BOOST * accented)
+            for each, accented in zip(recordings, accent_chances(recordings), strict=True)
         ]
         self._cumulative = np.cumsum(shares) / np.sum(shares)
 
-    def draw(self, rng: Generator) -> Stream:
-        stream = Stream(
-            torch.empty(student.STACKED * STREAM_FRAMES, student.MEL_BINS),
-            np.zeros((STREAM_FRAMES, STATE_SIZE), np.float32),
-            np.zeros((STREAM_FRAMES, OUTPUTS), np.float32),
+    def draw(self, rng: Generator) -> Batch:
+        batch = Batch(
+            torch.empty(student.STACKED * BATCH_FRAMES, student.MEL_BINS),
+            np.zeros((BATCH_FRAMES, STATE_SIZE), np.float32),
+            np.zeros((BATCH_FRAMES, OUTPUTS), np.float32),
             [],
         )
-        stream.posteriors[:, BLANK] = 1
+        batch.posteriors[:, BLANK] = 1
         start = 0
-        while room := STREAM_FRAMES - start:
+        while room := BATCH_FRAMES - start:
             add = self._add_speech if room > 40 and rng.random() > 0.07 else self._add_noise
-            start += add(rng, stream, start, room)
-        return stream
+            start += add(rng, batch, start, room)
+        return batch
+
+    def fixed(self, count: int) -> list[Batch]:
+        """The same ones in every run."""
+        return [self.draw(np.random.default_rng(seed)) for seed in range(count)]
 
     def _recording(self, rng: Generator) -> Recording:
         return self._recordings[int(np.searchsorted(self._cumulative, rng.random()))]
 
-    def _add_noise(self, rng: Generator, stream: Stream, start: int, room: int) -> int:
+    def _add_noise(self, rng: Generator, batch: Batch, start: int, room: int) -> int:
         length = min(room, int(rng.integers(15, 90)))
         sound = self._noises.alone(rng, length * FRAME_SAMPLES)
-        self._put_audio(rng, stream, start, length, over_the_line(rng, sound) * np.float32(rng.random() > 0.15), 80)
+        self._put_audio(rng, batch, start, length, over_the_line(rng, sound) * np.float32(rng.random() > 0.15), 80)
         return length
 
-    def _add_speech(self, rng: Generator, stream: Stream, start: int, room: int) -> int:
-        recording, hop = self._recording(rng), int(rng.integers(64, 91))
+    def _add_speech(self, rng: Generator, batch: Batch, start: int, room: int) -> int:
+        recording, hop = self._recording(rng), int(rng.integers(*_HOPS))
         pace = hop / 80
         before, after = (min(int(rng.exponential(mean)) + 1, 15) for mean in (5, 3))
         said, first, last = _choose_words(rng, recording, min(_LONGEST_PIECE, int((room - before - after - 8) * pace)))
@@ -96,22 +109,27 @@ class Streams:
             sound[active] += talker * (rms(sound[active]) / rms(talker) * 10 ** (-rng.uniform(12, 25) / 20))
         noise = self._noises.behind_speech(rng, len(sound)) if rng.random() < 0.6 else None
         length = min(room, len(sound) // (student.STACKED * hop))
-        self._put_audio(rng, stream, start, length, over_the_line(rng, sound, noise, active), hop)
+        self._put_audio(rng, batch, start, length, over_the_line(rng, sound, noise, active), hop)
 
         source = ((np.arange(length) + 0.5) * pace).astype(int) - before + first
         inside = np.flatnonzero((source >= first) & (source < last))
-        stream.states[start + inside] = recording.states[source[inside]]
-        stream.posteriors[start + inside] = np.exp(recording.log_posteriors[source[inside]].astype(np.float32))
-        stream.stretches.append(Stretch(slice(start, start + length), said, 1.0 if recording.words else 0.4))
+        batch.states[start + inside] = recording.states[source[inside]]
+        batch.posteriors[start + inside] = np.exp(recording.log_posteriors[source[inside]].astype(np.float32))
+        batch.stretches.append(Stretch(slice(start, start + length), said, _trust(recording)))
         return length
 
-    def _put_audio(self, rng: Generator, stream: Stream, start: int, length: int, sound: Audio, hop: int) -> None:
+    def _put_audio(self, rng: Generator, batch: Batch, start: int, length: int, sound: Audio, hop: int) -> None:
         filters = self._filters[round(rng.triangular(0, 0.5, 1) * (len(self._filters) - 1))]
         mel = student.log_mel(torch.from_numpy(sound), filters, hop)[: student.STACKED * length]
         if rng.random() < 0.3:
             low = int(rng.integers(student.MEL_BINS))
             mel[:, low : low + int(rng.integers(2, 8))] = mel.mean(1, keepdim=True)
-        stream.mel[student.STACKED * start : student.STACKED * (start + length)] = mel
+        batch.mel[student.STACKED * start : student.STACKED * (start + length)] = mel
+
+
+def _trust(recording: Recording) -> float:
+    """In its phones. The teacher's own are often wrong, and those that it hears in another language mean little."""
+    return 1.0 if recording.words else 0.1 if recording.utterance.foreign else 0.4
 
 
 def _choose_words(rng: Generator, recording: Recording, most_frames: int) -> tuple[Indices, int, int]:

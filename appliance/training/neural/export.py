@@ -1,4 +1,4 @@
-"""Turns the trained student into a model file with int8 weights."""
+"""Turns the trained student into a model file with int8 weights, and back again to train on."""
 
 from __future__ import annotations
 
@@ -9,15 +9,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from appliance.errors import UserError
 from appliance.speech.confidence import UNCALIBRATED
 from appliance.speech.model_file import ModelFile
 from appliance.speech.neural_model import WORD_START
 from appliance.speech.phones import BLANK, PHONES, Place
-from appliance.training.int8 import packed_matrix
+from appliance.training.int8 import packed_matrix, unpacked_matrix
 from appliance.training.neural import student, whisper
 
-_SPOTTING = {"beam": 12, "phone_bonus": 2.1, "rival_slack": 1, "hold_seconds": 0, "own_wait_seconds": 0.16}
+_SPOTTING = {"beam": 14, "phone_bonus": 2.1, "rival_slack": 1, "hold_seconds": 0, "own_wait_seconds": 0.16}
 _SPOTTING |= {"border_seconds": 0.12, "start_shift_seconds": 0.0, "end_shift_seconds": -0.08}
+# See tr_gate_spec. Hiss stays within 7 dB of its background, and no held-out phone within 10. -0.7 is white noise at
+# -75 dBFS. The scores of a last sound come out of the network in the second chunk after it.
+_GATE = {"rise": 8 / 40, "least_level": -0.7, "open_chunks": 2}
 _RECOGNITION = {
     "silence": [BLANK],
     "speech_margin": 0.5,
@@ -37,11 +41,9 @@ def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile
     arrays = _matrix("smooth", network.smooth) | _matrix("stack", network.stack) | _matrix("classify", network.phones)
     tensors = {"window": torch.hann_window(200), "filters": student.narrowband_filters().T, "norm": _norm(network.norm)}
     arrays |= {"calibration": UNCALIBRATED, "rarity": _rarity(said)}
-    for index, layer in enumerate(network.layers):
-        assert isinstance(layer, student.Layer)
-        arrays |= _matrix(f"{index}.attend", layer.query, layer.key, layer.value)
-        for part in ("scales", "biases"):
-            arrays[f"{index}.attend.{part}"][: student.WIDTH] *= whisper.HEAD_SIZE**-0.5
+    for index, layer in enumerate(network.each_layer()):
+        parts = ((each.weight, each.bias) for each in (layer.query, layer.key, layer.value))
+        arrays |= attention_matrix(f"{index}.attend", *parts)
         for name, linear in (("out", layer.out), ("up", layer.up), ("down", layer.down)):
             arrays |= _matrix(f"{index}.{name}", linear)
         tensors[f"{index}.attention_norm"] = _norm(layer.attention_norm)
@@ -55,6 +57,7 @@ def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile
         "taps": student.TAPS,
         "delays": student.DELAYS,
         "floor": student.MEL_FLOOR,
+        "gate": _GATE,
         "place_weight": 0.7,
         "doubt_weight": 0.45,
         "border_weight": 2.5,
@@ -66,6 +69,40 @@ def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile
     return ModelFile(
         "neural", settings, arrays | {name: tensor.detach().contiguous().numpy() for name, tensor in tensors.items()}
     )
+
+
+@torch.no_grad()
+def imported(file: ModelFile) -> student.Student:
+    """All but the layer that imitates the teacher, which no model file holds."""
+    if file.kind != "neural" or tuple(file.settings["delays"]) != student.DELAYS:
+        raise UserError("training can only go on from a model that `tipring train neural` made, such as en")
+    network = student.Student(len(file.arrays["smooth.scales"]), len(file.arrays["0.up.scales"]))
+
+    def put_matrix(name: str, *parts: nn.Linear) -> None:
+        weights, biases = (
+            torch.from_numpy(array).split(parts[0].out_features) for array in unpacked_matrix(name, file.arrays)
+        )
+        for part, weight, bias in zip(parts, weights, biases, strict=False):  # the rest is padding
+            part.load_state_dict({"weight": weight, "bias": bias})
+
+    def put_norm(name: str, norm: nn.LayerNorm) -> None:
+        norm.load_state_dict(dict(zip(("weight", "bias"), torch.tensor(file.arrays[name]), strict=True)))
+
+    for name, linear in (("smooth", network.smooth), ("stack", network.stack), ("classify", network.phones)):
+        put_matrix(name, linear)
+    put_norm("norm", network.norm)
+    ages = torch.arange(student.CHUNK)[:, None] + torch.arange(student.WINDOW, 0, -1)
+    for index, layer in enumerate(network.each_layer()):
+        put_matrix(f"{index}.attend", layer.query, layer.key, layer.value)
+        for weights in layer.query.parameters():
+            weights.mul_(whisper.HEAD_SIZE**0.5)
+        for name, linear in (("out", layer.out), ("up", layer.up), ("down", layer.down)):
+            put_matrix(f"{index}.{name}", linear)
+        put_norm(f"{index}.attention_norm", layer.attention_norm)
+        put_norm(f"{index}.feed_norm", layer.feed_norm)
+        layer.distance_bias[:, ages] = torch.tensor(file.arrays[f"{index}.bias"]) / student.BIAS_GAIN
+        layer.taps.copy_(torch.tensor(file.arrays[f"{index}.taps"]))
+    return network
 
 
 def _rarity(said: list[NDArray[np.int64]]) -> NDArray[np.float32]:
@@ -84,6 +121,11 @@ def _norm(norm: nn.LayerNorm) -> Tensor:
     return torch.stack([norm.weight, norm.bias])
 
 
-def _matrix(name: str, *parts: nn.Linear) -> Arrays:
-    weights, biases = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
-    return packed_matrix(name, weights.numpy(), biases.numpy())
+def _matrix(name: str, linear: nn.Linear) -> Arrays:
+    return packed_matrix(name, linear.weight.numpy(), linear.bias.numpy())
+
+
+def attention_matrix(name: str, *parts: tuple[Tensor, Tensor]) -> Arrays:
+    """From the weights and biases of the queries, keys and values. The queries take on attention's scale."""
+    joined = (torch.cat([query * whisper.HEAD_SIZE**-0.5, *others]) for query, *others in zip(*parts, strict=True))
+    return packed_matrix(name, *(each.numpy() for each in joined))

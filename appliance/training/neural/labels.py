@@ -5,20 +5,22 @@ from __future__ import annotations
 import json
 import logging
 from dataclasses import dataclass
+from itertools import accumulate, pairwise, starmap
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from appliance.speech import lexicon
-from appliance.speech.phones import BLANK, OUTPUTS, tagged_outputs
+from appliance.speech.phones import BLANK, tagged_outputs
 from appliance.speech.spoken_forms import spoken_forms
 from appliance.training.corpora import Utterance
 from appliance.training.neural import hardware
+from appliance.training.neural.head import PhoneHead
 from appliance.training.neural.optimiser import Schedule, optimise
 from appliance.training.neural.teacher import STATE_SIZE
 
@@ -41,31 +43,13 @@ class Recording:
     log_posteriors: NDArray[np.float16]  # the teacher's, a row a frame
 
 
-class _Head(nn.Module):
-    """Reads phones from the teacher's states."""
-
-    def __init__(self, width: int = 320) -> None:
-        super().__init__()
-        self.first, self.last = nn.Linear(STATE_SIZE, width), nn.Linear(width, OUTPUTS)
-        self.blocks = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(3))
-
-    def forward(self, states: Tensor) -> Tensor:
-        with torch.autocast(states.device.type, torch.bfloat16, enabled=hardware.fast_dtype() == torch.bfloat16):
-            rows = self.first(states)
-            for reach, block in enumerate(self.blocks, 1):
-                normed = functional.layer_norm(rows, rows.shape[-1:])
-                rows = rows + functional.gelu(
-                    block(torch.cat([normed.roll(reach, 0), normed, normed.roll(-reach, 0)], 1))
-                )
-            logits: Tensor = self.last(functional.layer_norm(rows, rows.shape[-1:]))
-        return logits.float().log_softmax(1)
-
-
-def ctc_losses(stretches: list[Tensor], outputs: list[Indices]) -> Tensor:
+def ctc_losses(scores: Tensor, stretches: list[slice], outputs: list[Indices]) -> Tensor:
+    starts, stops = torch.tensor([(each.start, each.stop) for each in stretches]).clamp_max(len(scores)).T
+    rows = (starts + torch.arange(int((stops - starts).max()))[:, None]).clamp_max(len(scores) - 1)
     return functional.ctc_loss(
-        nn.utils.rnn.pad_sequence(stretches),
-        torch.from_numpy(np.concatenate(outputs)).to(stretches[0].device),
-        torch.tensor([len(stretch) for stretch in stretches]),
+        scores.index_select(0, rows.flatten().to(scores.device)).unflatten(0, rows.shape),
+        torch.from_numpy(np.concatenate(outputs)).to(scores.device),
+        stops - starts,
         torch.tensor([len(said) for said in outputs]),
         BLANK,
         reduction="none",
@@ -73,8 +57,9 @@ def ctc_losses(stretches: list[Tensor], outputs: list[Indices]) -> Tensor:
     )
 
 
-def labelled_recordings(shard_folder: Path, head_minutes: float) -> list[Recording]:
-    shards = {path.with_suffix(""): _read_shard(path) for path in sorted(shard_folder.glob("*.json"))}
+def labelled_recordings(utterances: list[Utterance], shard_folder: Path, head_minutes: float) -> list[Recording]:
+    known = {(each.path.name, each.speaker): each for each in utterances}
+    shards = {path.with_suffix(""): _read_shard(path, known) for path in sorted(shard_folder.glob("*.json"))}
     missing = [stem for stem in shards if not stem.with_suffix(".labels.npz").exists()]
     if missing:
         _spell_out([recording for shard in shards.values() for recording in shard])
@@ -92,11 +77,11 @@ def labelled_recordings(shard_folder: Path, head_minutes: float) -> list[Recordi
     return [recording for shard in shards.values() for recording in shard]
 
 
-def _read_shard(path: Path) -> list[Recording]:
+def _read_shard(path: Path, known: dict[tuple[str, str], Utterance]) -> list[Recording]:
     audio, states = (np.asarray(np.load(path.with_suffix(f".{part}.npy"), "r")) for part in ("audio", "states"))
     recordings, start, nothing = [], 0, np.zeros(0, np.int64)
     for row in json.loads(path.read_text()):
-        end, utterance = start + row["frames"], Utterance(Path(row["path"]), row["text"], row["speaker"])
+        end, utterance = start + row["frames"], known[Path(row["path"]).name, row["speaker"]]
         samples = audio[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
         recordings.append(Recording(utterance, samples, states[start:end], [], nothing, nothing, states[:0]))
         start = end
@@ -113,9 +98,9 @@ def _spell_out(recordings: list[Recording]) -> None:
         recording.outputs = np.array([n for word in recording.words for n in tagged_outputs(known[word][0])], np.int64)
 
 
-def _train_head(recordings: list[Recording], minutes: float, checkpoint: Path) -> _Head:
+def _train_head(recordings: list[Recording], minutes: float, checkpoint: Path) -> PhoneHead:
     usable = [each for each in recordings if each.words and not each.utterance.held_out]
-    head = _Head()
+    head = PhoneHead(STATE_SIZE)
 
     def losses(rng: Generator, _progress: float) -> dict[str, Tensor]:
         batch, frames = [], 0
@@ -123,16 +108,16 @@ def _train_head(recordings: list[Recording], minutes: float, checkpoint: Path) -
             batch.append(drawn)
             frames += len(drawn.states)
         states = np.pad(np.concatenate([each.states for each in batch]), ((0, _HEAD_BATCH_FRAMES - frames), (0, 0)))
-        scores = head(torch.from_numpy(states).to(hardware.device(), torch.float32))[:frames]
-        stretches = list(scores.split([len(each.states) for each in batch]))
-        return {"ctc": ctc_losses(stretches, [each.outputs for each in batch]).sum() / frames}
+        scores = head(torch.from_numpy(states).to(hardware.device(), torch.float32))
+        stretches = list(starmap(slice, pairwise(accumulate((len(each.states) for each in batch), initial=0))))
+        return {"ctc": ctc_losses(scores, stretches, [each.outputs for each in batch]).sum() / frames}
 
     optimise(head, losses, Schedule(minutes, 2e-3, 2e-3, 1), checkpoint)
     return head
 
 
 @torch.inference_mode()
-def _write_labels(head: _Head, shard: list[Recording], stem: Path) -> None:
+def _write_labels(head: PhoneHead, shard: list[Recording], stem: Path) -> None:
     scores = head(torch.from_numpy(np.concatenate([each.states for each in shard])).float()).numpy()
     labels = []
     for recording, heard in zip(shard, np.split(scores, np.cumsum([len(each.states) for each in shard])), strict=False):

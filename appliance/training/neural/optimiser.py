@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 Losses = Callable[[Generator, float], dict[str, Tensor]]  # from random numbers and the share of the time that is gone
 
 _CHECKPOINT_SECONDS = 60
+_HELD_OUT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,13 @@ class Schedule:
         return min((step + 1) / 20, 1, (1.01 - progress) / 0.75)
 
 
-def optimise(network: nn.Module, losses: Losses, schedule: Schedule, checkpoint: Path) -> None:
+def optimise(
+    network: nn.Module,
+    losses: Losses,
+    schedule: Schedule,
+    checkpoint: Path,
+    held_out_loss: Callable[[], float] | None = None,
+) -> None:
     """Minimise the sum of `losses`. The processes update one shared set of weights, without locks."""
     spent = 0.0
     if checkpoint.exists():
@@ -49,7 +57,7 @@ def optimise(network: nn.Module, losses: Losses, schedule: Schedule, checkpoint:
 
     def work(rank: int, _count: int) -> None:
         rng, optimisers = np.random.default_rng([rank, int(spent)]), _optimisers(network, schedule)
-        step, saved_at, recent = 0, time.monotonic(), []
+        step, saved_at, checked_at, recent = 0, time.monotonic(), -math.inf, []
         while (progress := (time.monotonic() - started) / budget) < 1:
             for _ in range(schedule.batches_a_step):
                 parts = losses(rng, progress)
@@ -67,6 +75,9 @@ def optimise(network: nn.Module, losses: Losses, schedule: Schedule, checkpoint:
                 log.info("%s: %.0f%%, step %d, %s", checkpoint.stem, 100 * progress, step, means)
                 save()
                 saved_at, recent = time.monotonic(), []
+                if held_out_loss and saved_at - checked_at > _HELD_OUT_SECONDS:
+                    log.info("%s: held-out speakers: %.3f nats a phone", checkpoint.stem, held_out_loss())
+                    checked_at = saved_at
 
     if spent < budget:
         hardware.on_every_core(work)

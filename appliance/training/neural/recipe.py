@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,40 +10,76 @@ import torch
 
 from appliance.errors import UserError
 from appliance.speech.model_file import ModelFile
-from appliance.training.calibration import Spoken, calibrated
+from appliance.training.calibration import calibrated
 from appliance.training.corpora import HELD_OUT_PERCENT, Utterance
 from appliance.training.hmm.word_stock import with_word_stock
-from appliance.training.neural.batches import Streams
+from appliance.training.neural.batches import Batches
+from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation
 from appliance.training.neural.distil import distil
-from appliance.training.neural.export import export
+from appliance.training.neural.export import export, imported
 from appliance.training.neural.labels import Recording, labelled_recordings
-from appliance.training.neural.student import Student
+from appliance.training.neural.second_look import with_second_look
+from appliance.training.neural.student import Student, from_whisper
 from appliance.training.neural.teacher import write_shards
+from appliance.training.neural.verifier import with_verifier
 from appliance.training.noises import Noises
+from appliance.training.phrase_trials import Spoken
 from appliance.training.rejection_fit import with_rejection_fitted
 
 _LEAST_WORDS = 150
-_HEAD_SHARE = 0.02  # of the training time, for the layers that read phones from the teacher
+_HEAD_SHARE, _MOST_HEAD_MINUTES = 0.02, 4  # of the training time, for the layers that read phones from the teacher
+_UNCUT_SHARE = 0.15  # of the training time, in which Whisper learns to stream and shows which units it then needs
+_LOOK_SHARE = 0.1  # of the training time, and on top of it
+_CUT_BATCHES = 8
 
 
-def train(utterances: list[Utterance], noise_folders: Sequence[Path], work: Path, minutes: float) -> ModelFile:
+def train(
+    utterances: list[Utterance],
+    noise_folders: Sequence[Path],
+    work: Path,
+    minutes: float,
+    start: ModelFile | None,
+    large: bool,
+) -> Iterator[ModelFile]:
+    """From Whisper, or on from the model `start`. Gives the model and then, if `large`, the same with a second look."""
     torch.set_num_threads(1)  # the stages fork a process for each core
-    for held_out, whose in ((False, "training"), (True, f"held-out ({HELD_OUT_PERCENT}%)")):
-        words = {word for each in utterances if each.held_out == held_out for word in (each.text or "").split()}
+    for side, whose in ((False, "training"), (True, f"held-out ({HELD_OUT_PERCENT}%)")):
+        words = {word for each in utterances if each.held_out == side for word in (each.text or "").split()}
         if len(words) < _LEAST_WORDS:
             raise UserError(
                 f"the {whose} speakers' transcripts hold {len(words)} different words; {_LEAST_WORDS} are needed"
             )
+    network = imported(start) if start else None
     noises = Noises(noise_folders, np.random.default_rng(0))
     write_shards(utterances, work / "shards")
-    recordings = labelled_recordings(work / "shards", _HEAD_SHARE * minutes)
-    streams = Streams([each for each in recordings if not each.utterance.held_out], noises)
-    return finished(distil(streams, minutes, work / "student.pt"), recordings, noises)
-
-
-def finished(network: Student, recordings: list[Recording], noises: Noises) -> ModelFile:
+    recordings = labelled_recordings(utterances, work / "shards", min(_HEAD_SHARE * minutes, _MOST_HEAD_MINUTES))
+    batches = Batches([each for each in recordings if not each.utterance.held_out], noises)
     held_out = [each for each in recordings if each.utterance.held_out and each.words]
     speech = [Spoken(each.audio, each.words) for each in held_out]
-    file = export(network, [each.outputs for each in recordings if not each.utterance.held_out])
-    file = with_word_stock(file, [each.audio for each in held_out], noises)
-    return with_rejection_fitted(calibrated(file, speech, noises), speech, noises)
+    network = trained(network, batches, Batches(held_out, noises), work, minutes)
+    yield (file := finished(network, recordings, speech, noises))
+    if large:
+        yield with_second_look(file, batches, speech, noises, _LOOK_SHARE * minutes, work / "look.pt")
+
+
+def trained(network: Student | None, batches: Batches, held_out: Batches, work: Path, minutes: float) -> Student:
+    if network is None:
+        network, positions = from_whisper()
+        distil(network, batches, held_out, _UNCUT_SHARE * minutes, work / "uncut.pt", positions)
+        minutes *= 1 - _UNCUT_SHARE
+    if (work / "student.pt").exists():
+        network = Student(SMOOTHED, HIDDEN)
+    else:
+        samples = batches.fixed(_CUT_BATCHES)
+        cut(network, samples)
+        fit_imitation(network, samples)
+    distil(network, batches, held_out, minutes, work / "student.pt")
+    return network
+
+
+def finished(network: Student, recordings: list[Recording], speech: list[Spoken], noises: Noises) -> ModelFile:
+    file = export(network, [each.outputs for each in recordings if each.words and not each.utterance.held_out])
+    file = with_word_stock(file, [each.audio for each in speech], noises)
+    for fitted in (calibrated, with_verifier, with_rejection_fitted):
+        file = fitted(file, speech, noises)
+    return file

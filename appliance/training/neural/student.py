@@ -1,7 +1,7 @@
 """The streaming network that ships: Whisper tiny's encoder at 40 ms, with attention over a short window.
 
 Each layer answers for frames that lie `delay` behind the newest that it has seen. So every frame has look-ahead,
-even the last of a chunk, and nothing is computed twice. native/neural.c does the same, a chunk at a time.
+even the last of a chunk, and nothing is computed twice. native/scorers/neural.c does the same, a chunk at a time.
 """
 
 from __future__ import annotations
@@ -17,12 +17,12 @@ from appliance.training.neural.teacher import STATE_SIZE
 SOURCE = "openai/whisper-tiny"
 MEL_BINS, MEL_FLOOR = 64, 1e-8
 STACKED = 4  # 10 ms rows in a frame
-WIDTH, HIDDEN, HEADS = 384, 1536, 6
+WIDTH, HEADS = 384, 6
 CHUNK, WINDOW, TAPS = 6, 32, 7  # frames: scored together; attended to; mixed by the value filter
 DELAYS = (1, 2, 2, 1)
 BLOCK = 36  # frames that training attends for at once; a stream's length is a multiple
 _BLOCK_HISTORY = 28
-_BIAS_GAIN = 10.0  # the distance bias must move much faster than the other weights
+BIAS_GAIN = 10.0  # the distance bias must move much faster than the other weights
 
 
 def narrowband_filters(warp: float = 1.0) -> Tensor:
@@ -50,12 +50,12 @@ def _later(rows: Tensor, frames: int) -> Tensor:
 
 
 class Layer(nn.Module):
-    def __init__(self, delay: int) -> None:
+    def __init__(self, delay: int, hidden: int) -> None:
         super().__init__()
         self.delay = delay
         self.attention_norm, self.feed_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
         self.query, self.key, self.value, self.out = (nn.Linear(WIDTH, WIDTH) for _ in range(4))
-        self.up, self.down = nn.Linear(WIDTH, HIDDEN), nn.Linear(HIDDEN, WIDTH)
+        self.up, self.down = nn.Linear(WIDTH, hidden), nn.Linear(hidden, WIDTH)
         self.distance_bias = nn.Parameter(-0.01 * (torch.arange(WINDOW + CHUNK) - CHUNK - delay).abs().repeat(HEADS, 1))
         self.taps = nn.Parameter(torch.zeros(TAPS, WIDTH))
 
@@ -64,7 +64,7 @@ class Layer(nn.Module):
         row = torch.arange(rows, device=self.taps.device)[:, None]
         key = torch.arange(-history, rows, device=self.taps.device)
         chunk_end = (row // CHUNK + 1) * CHUNK
-        bias = _BIAS_GAIN * self.distance_bias[:, (row - key + CHUNK).clamp(0, WINDOW + CHUNK - 1)]
+        bias = BIAS_GAIN * self.distance_bias[:, (row - key + CHUNK).clamp(0, WINDOW + CHUNK - 1)]
         return bias.masked_fill((key >= chunk_end) | (key < chunk_end - WINDOW), -1e4)
 
     def forward(self, rows: Tensor, bias: Tensor) -> Tensor:
@@ -87,20 +87,24 @@ def _with_history(rows: Tensor) -> Tensor:
 
 
 class Student(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, smoothed: int = WIDTH, hidden: int = 4 * WIDTH) -> None:
+        """The units of the stem and of each feed-forward layer are Whisper's, unless they have been cut."""
         super().__init__()
-        self.smooth, self.stack = nn.Linear(3 * MEL_BINS, WIDTH), nn.Linear(STACKED * WIDTH, WIDTH)
-        self.layers = nn.ModuleList(Layer(delay) for delay in DELAYS)
+        self.smooth, self.stack = nn.Linear(3 * MEL_BINS, smoothed), nn.Linear(STACKED * smoothed, WIDTH)
+        self.layers = nn.ModuleList(Layer(delay, hidden) for delay in DELAYS)
         self.norm = nn.LayerNorm(WIDTH)
         self.phones, self.imitation = nn.Linear(WIDTH, OUTPUTS), nn.Linear(WIDTH, STATE_SIZE)
 
+    def each_layer(self) -> list[Layer]:
+        return [layer for layer in self.layers if isinstance(layer, Layer)]
+
     def attention_biases(self) -> list[Tensor]:
-        return [layer.attention_bias(BLOCK, _BLOCK_HISTORY) for layer in self.layers if isinstance(layer, Layer)]
+        return [layer.attention_bias(BLOCK, _BLOCK_HISTORY) for layer in self.each_layer()]
 
     def forward(self, mel: Tensor, biases: list[Tensor], positions: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Phone logits and a guess at the teacher's states, a row a frame, sum(DELAYS) frames late."""
         smoothed = soft_relu(self.smooth(torch.cat([_later(mel, 2), _later(mel, 1), mel], 1)))
-        rows = soft_relu(self.stack(smoothed.view(-1, STACKED * WIDTH))).float()
+        rows = soft_relu(self.stack(smoothed.view(-1, self.stack.in_features))).float()
         if positions is not None:
             rows = rows + positions
         for layer, bias in zip(self.layers, biases, strict=True):
@@ -119,11 +123,8 @@ def from_whisper() -> tuple[Student, Tensor]:
     weights["smooth.bias"] = source["conv1.bias"] + silent_band * first[:, MEL_BINS:].sum((1, 2))
     weights["stack.weight"] = torch.cat([second[0], second[1], second[2] + second[0], second[1] + second[2]], 1) / 2
     weights["stack.bias"] = source["conv2.bias"]
-    names = {"attention_norm": "self_attn_layer_norm", "feed_norm": "final_layer_norm", "up": "fc1", "down": "fc2"}
-    names |= {"query": "self_attn.q_proj", "key": "self_attn.k_proj", "value": "self_attn.v_proj"}
     for index in range(len(DELAYS)):
-        for ours, theirs in (names | {"out": "self_attn.out_proj"}).items():
-            weights[f"layers.{index}.{ours}.weight"] = source[f"layers.{index}.{theirs}.weight"]
-            weights[f"layers.{index}.{ours}.bias"] = source.get(f"layers.{index}.{theirs}.bias", torch.zeros(WIDTH))
+        for name, pair in whisper.layer_weights(source, index).items():
+            weights[f"layers.{index}.{name}.weight"], weights[f"layers.{index}.{name}.bias"] = pair
     student.load_state_dict(weights)
     return student, source["embed_positions.weight"].unflatten(0, (-1, 2)).mean(1)

@@ -65,10 +65,7 @@ def _write_shard(heard: list[Heard], stem: Path) -> None:
     narrowband = np.concatenate([soxr.resample(audio, whisper.RATE, 8000) for _, audio, _ in heard])
     np.save(stem.with_suffix(".audio.npy"), (narrowband.clip(-1, 1) * 32767).astype(np.int16))
     np.save(stem.with_suffix(".states.npy"), torch.cat([states for _, _, states in heard]).half().numpy())
-    rows = [
-        {"path": str(who.path), "text": who.text, "speaker": who.speaker, "frames": len(states)}
-        for who, _, states in heard
-    ]
+    rows = [{"path": str(who.path), "speaker": who.speaker, "frames": len(states)} for who, _, states in heard]
     stem.with_suffix(".partial").write_text(json.dumps(rows))
     stem.with_suffix(".partial").replace(stem.with_suffix(".json"))
 

@@ -12,13 +12,29 @@ from torch.nn import functional
 RATE = 16000
 MEL_BINS = 80
 HEAD_SIZE = 64
+_REVISIONS = {
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+}
 
 
 def encoder_weights(name: str) -> dict[str, Tensor]:
     prefix = "model.encoder."
-    with safe_open(hf_hub_download(name, "model.safetensors"), "pt") as file:
+    with safe_open(hf_hub_download(name, "model.safetensors", revision=_REVISIONS[name]), "pt") as file:
         names = file.keys()
         return {key.removeprefix(prefix): file.get_tensor(key).float() for key in names if key.startswith(prefix)}
+
+
+def layer_weights(source: dict[str, Tensor], index: int) -> dict[str, tuple[Tensor, Tensor]]:
+    """The weights and biases of each part of a layer, by the student's names."""
+    names = {"attention_norm": "self_attn_layer_norm", "feed_norm": "final_layer_norm", "up": "fc1", "down": "fc2"}
+    names |= {ours: f"self_attn.{ours[0]}_proj" for ours in ("query", "key", "value")} | {"out": "self_attn.out_proj"}
+    parts = {}
+    for ours, theirs in names.items():
+        weights = source[f"layers.{index}.{theirs}.weight"]
+        parts[ours] = weights, source.get(f"layers.{index}.{theirs}.bias", torch.zeros(len(weights)))
+    return parts
 
 
 def mel_filters(warp: float = 1.0) -> Tensor:
@@ -40,10 +56,14 @@ class Encoder:
         self._filters = mel_filters().to(device)
         self._layers, self._dtype = layers, dtype
 
-    @torch.inference_mode()
     def __call__(self, utterances: list[Tensor]) -> list[Tensor]:
-        """Hidden states every 20 ms. All utterances share each matrix product, so nothing is padded."""
-        stems = [self._stem(samples.to(self._filters.device)) for samples in utterances]
+        """Hidden states every 20 ms."""
+        return self.of_features([self._features(samples.to(self._filters.device)) for samples in utterances])
+
+    @torch.inference_mode()
+    def of_features(self, utterances: list[Tensor]) -> list[Tensor]:
+        """All utterances share each matrix product, so nothing is padded."""
+        stems = [self._stem(rows.to(self._dtype)) for rows in utterances]
         lengths = [len(stem) for stem in stems]
         states = torch.cat(stems)
         for layer in (f"layers.{index}" for index in range(self._layers)):
@@ -55,12 +75,14 @@ class Encoder:
             states += self._linear(functional.gelu(hidden), f"{layer}.fc2")
         return list(states.float().split(lengths))
 
-    def _stem(self, samples: Tensor) -> Tensor:
+    def _features(self, samples: Tensor) -> Tensor:
         window = torch.hann_window(400, device=samples.device)
         spectrum = torch.view_as_real(torch.stft(samples, 400, 160, window=window, return_complex=True))
         power = spectrum[:, :-1, 0].square() + spectrum[:, :-1, 1].square()
         mel = (self._filters @ power).clamp_min(1e-10).log10()
-        rows = ((mel.clamp_min(mel.max() - 8) + 4) / 4).T.to(self._dtype)
+        return ((mel.clamp_min(mel.max() - 8) + 4) / 4).T
+
+    def _stem(self, rows: Tensor) -> Tensor:
         for name, stride in (("conv1", 1), ("conv2", 2)):
             # As a matrix product, because oneDNN compiles a convolution anew for every length.
             taps = functional.pad(rows, (0, 0, 1, 1)).unfold(0, 3, stride).flatten(1)

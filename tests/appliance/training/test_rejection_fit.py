@@ -10,8 +10,8 @@ from appliance.speech.model import BUILT_IN, model_from
 from appliance.speech.model_file import read_model, write_model
 from appliance.speech.recognition import compile_grammar
 from appliance.speech.rejection import Rejection
-from appliance.training.calibration import Spoken
 from appliance.training.noises import Noises
+from appliance.training.phrase_trials import Spoken
 from appliance.training.rejection_fit import with_rejection_fitted
 from tests.rig.speech import prompt, synthetic
 

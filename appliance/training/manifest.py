@@ -1,0 +1,30 @@
+"""A manifest: the corpora and the noise that a model is trained on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from appliance.service.config.tables import about, parse_toml, read_table
+from appliance.text_files import read_text
+from appliance.training.corpora import Utterance, read_corpus
+from firmware_iface.setting import setting
+
+
+@dataclass(frozen=True)
+class Manifest:
+    corpora: tuple[str, ...] = setting("Folders of speech in the model's language.")
+    foreign: tuple[str, ...] = setting("Folders of speech in other languages, heard for its accents alone.", ())
+    noise: tuple[str, ...] = setting("Folders of noise or music, with no speech.", ())
+
+    def utterances(self, root: Path) -> list[Utterance]:
+        own = [each for name in self.corpora for each in read_corpus(root / name)]
+        return own + [
+            replace(each, text=None, foreign=True) for name in self.foreign for each in read_corpus(root / name)
+        ]
+
+
+def read_manifest(path: Path) -> Manifest:
+    text = read_text(path)
+    with about(str(path)):
+        return read_table(Manifest, parse_toml(text), path.parent)

@@ -1,0 +1,30 @@
+"""A small network that reads phones from the states of a frozen encoder."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from appliance.speech.phones import OUTPUTS
+from appliance.training.neural import hardware
+
+_WIDTH, _BLOCKS = 320, 3
+
+
+class PhoneHead(nn.Module):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.first, self.last = nn.Linear(inputs, _WIDTH), nn.Linear(_WIDTH, OUTPUTS)
+        self.blocks = nn.ModuleList(nn.Linear(3 * _WIDTH, _WIDTH) for _ in range(_BLOCKS))
+
+    def forward(self, states: Tensor) -> Tensor:
+        """Log posteriors, from [..., frames, inputs]. Block n joins each frame with those n before and after it."""
+        with torch.autocast(states.device.type, torch.bfloat16, enabled=hardware.fast_dtype() == torch.bfloat16):
+            rows = self.first(states)
+            for reach, block in enumerate(self.blocks, 1):
+                padded = functional.pad(functional.layer_norm(rows, (_WIDTH,)), (0, 0, reach, reach))
+                joined = torch.cat([padded.narrow(-2, step * reach, rows.shape[-2]) for step in range(3)], -1)
+                rows = rows + functional.gelu(block(joined))
+            logits: Tensor = self.last(functional.layer_norm(rows, (_WIDTH,)))
+        return logits.float().log_softmax(-1)
