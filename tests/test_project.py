@@ -16,7 +16,7 @@ from tests.rig.command import tipring
 
 ROOT = Path(__file__).parents[1]
 # Each may import those before it.
-LAYERS = ["speech", "reporting", "service", "control", "console", "training", "measuring", "cli"]
+LAYERS = ["speech", "reporting", "history", "service", "control", "console", "web", "training", "measuring", "cli"]
 
 
 def imports_of(folder):

@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from appliance.control.cable import Cable, CableGuard, cable_of
 from appliance.errors import UserError
+from appliance.history.database import HistoryFile
 from appliance.reporting.events import BOX, Event
 from appliance.reporting.reporter import Reporter
 from appliance.service import journal
@@ -49,6 +50,7 @@ class Control:
     reporter: Reporter
     state_dir: Path
     lines: Callable[[], list[LineStatus]]
+    history: HistoryFile
     cable: Cable | None = None  # how its holder reaches the box, where that is the console's serial port
     _guard: CableGuard = dataclasses.field(default_factory=CableGuard)
     _executor: ThreadPoolExecutor = dataclasses.field(default_factory=partial(ThreadPoolExecutor, 1, THREAD_NAME))

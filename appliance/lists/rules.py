@@ -70,15 +70,16 @@ class ListCompiler:
         self._compiled = {key: compiled for key, compiled in self._compiled.items() if key in keys}
 
     def compile(
-        self, phrases: Sequence[str], lists: Sequence[PhraseList], threshold: float
+        self, phrases: Sequence[str], lists: Sequence[PhraseList], threshold: float, lowest: float = 1
     ) -> tuple[Plan | None, Rules]:
+        """`lowest` lets weaker hits of the shared phrases through, for a caller who sorts them out."""
         check_threshold(threshold)
         shared = [*phrases, *(phrase for each in lists if each.only_shares_phrases for phrase in each.phrases)]
         deciding = [self._list(each, threshold) for each in lists if not each.only_shares_phrases]
         parts, rules = [part for _, part in deciding if part.phrases.phrases], {r.list.name: r for r, _ in deciding}
         if not (shared or (self._model.own_phrases and not deciding)):
             return JointPlan(tuple(parts)) if parts else None, rules
-        own = compile_phrases(self._model, shared, threshold)
+        own = compile_phrases(self._model, shared, min(threshold, lowest))
         return JointPlan((Part(own), *parts)) if parts else own, rules
 
     def _list(self, written: PhraseList, threshold: float) -> tuple[ListRule, Part]:

@@ -102,9 +102,9 @@ class Reporter:
             self._outbox.dropped += 1
         self._news.set()
 
-    def last_events(self, count: int) -> list[Event]:
-        """Of those that are stored, oldest first."""
-        return self._outbox.read(max(self._outbox.last - count, 0), count)
+    def events_after(self, seq: int, count: int) -> list[Event]:
+        """Of those that are stored, oldest first. This reads the disk."""
+        return self._outbox.read(seq, count)
 
     def configure(self, settings: ReportingSettings) -> None:
         """Takes effect at once. An output whose settings changed keeps its backlog; the others are not disturbed."""
@@ -137,7 +137,7 @@ class Reporter:
 
     def history(self, count: int) -> list[Event]:
         """The latest stored events, oldest first. This reads the disk."""
-        return self._outbox.read(max(0, self._outbox.last - count), count)
+        return self.events_after(max(0, self._outbox.last - count), count)
 
     def health(self) -> Health:
         working = self._thread.is_alive() and time.monotonic() - self._alive_at < STALL_SECONDS

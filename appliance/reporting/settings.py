@@ -75,7 +75,7 @@ class OutboxSettings:
     """The [outbox] table."""
 
     max_events: int = setting("Past this, the oldest events are dropped.", 200_000, range=(10, 10_000_000))
-    keep_days: float = setting("How long a delivered event can be asked for again.", 30, range=(0, 3650))
+    keep_days: float = setting("How long delivered events and the history of calls are kept.", 30, range=(0, 3650))
 
 
 @dataclass(frozen=True)

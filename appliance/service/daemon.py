@@ -10,8 +10,10 @@ from contextlib import suppress
 from time import monotonic
 from typing import Literal
 
+from appliance.history.keeper import History
 from appliance.reporting.events import BOX, printable
 from appliance.reporting.reporter import Reporter
+from appliance.reporting.zones import use_zone
 from appliance.service import journal
 from appliance.service.calls.unended import EVENTS_SEARCHED, missing_ends
 from appliance.service.clips import Clips
@@ -30,17 +32,19 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    """It follows `running`. Other threads may use `reporter`, `state_dir` and `lines()`."""
+    """It follows `running`. Other threads may use `reporter`, `history`, `state_dir` and `lines()`."""
 
     def __init__(self, running: RunningConfig, stdout: Literal["json", "text"]) -> None:
         config = running.config
+        use_zone(config.box.timezone)
         self.running = running
         self.state_dir = config.box.state_dir
         with suppress(OSError):  # the outbox reports a folder that cannot be used
             self.state_dir.mkdir(0o700, parents=True)
         self.reporter = Reporter(config.reporting, self.state_dir, stdout)
-        for line, end, facts in missing_ends(self.reporter.last_events(EVENTS_SEARCHED)):
+        for line, end, facts in missing_ends(self.reporter.history(EVENTS_SEARCHED)):
             self.reporter.emit(line, end, facts)
+        self.history = History(self.reporter, self.state_dir, config.reporting)
         self._clips = Clips(self.state_dir / "clips", config.clips, self.reporter.faults)
         self._workers = Workers(LineContext(self.reporter, self._clips))
         self._loop = asyncio.new_event_loop()
@@ -65,6 +69,7 @@ class Daemon:
             return self._loop.run_until_complete(self._serve(stay))
         finally:
             self._clips.close()
+            self.history.close()
             self.reporter.close()
             self._loop.close()
 
@@ -151,6 +156,8 @@ class Daemon:
             return
         config, old, self._applied = compiled.config, self._applied.config, compiled
         self.reporter.configure(config.reporting)
+        self.history.configure(config.reporting)
+        use_zone(config.box.timezone)
         self._clips.settings = config.clips
         self._workers.serve(compiled)
         if (config.box.state_dir, config.box.realtime) != (old.box.state_dir, old.box.realtime):

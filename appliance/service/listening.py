@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from appliance.errors import UserError
@@ -12,10 +12,12 @@ from appliance.lists.rules import ListCompiler, Rules
 from appliance.service.budget import Budget
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
+from appliance.service.config.thresholds import phrase_key
 from appliance.service.dialogs.dialog import Dialog
 from appliance.speech.decoder import Plan
 from appliance.speech.model import model_path
 from appliance.speech.model_copy import LoadedModel, copy_model
+from appliance.speech.spotting import Hit
 
 MAX_MODELS = 8  # each needs a worker of its own
 
@@ -36,9 +38,17 @@ class Listening:
     lists: Rules
     grammar: Plan | None = None  # each of the line's streams starts with this in its GRAMMAR slot
     dialog: Dialog | None = None
+    threshold: float = 0  # the line's
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # phrases' own, by `phrase_key`
+
+    def is_too_weak(self, hit: Hit) -> bool:
+        """The search lets through whatever the least demanding phrase would take."""
+        if not self.thresholds or hit.is_exception:
+            return False
+        return hit.confidence < self.thresholds.get(phrase_key(hit.phrase), 0 if hit.list_name else self.threshold)
 
 
-_PhraseKey = tuple[tuple[str, ...], tuple[PhraseList, ...], float]
+_PhraseKey = tuple[tuple[str, ...], tuple[PhraseList, ...], float, float]
 
 
 class _ModelPlans:
@@ -73,18 +83,21 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         raise UserError(f"the lines name {len(names)} models, which is more than the limit of {MAX_MODELS}")
     model_path(config.box.model)  # a wrong one is a mistake even while every line names its own
     by_model = {name: _ModelPlans(name, config.path.parent, earlier.get(name), budget) for name in names}
+    thresholds = {phrase_key(text): own for text, own in config.thresholds.items()}
     for line in config.lines:
         plans, before = by_model[line.model], earlier.get(line.model)
         known = before.by_phrases if before and before.loaded is plans.loaded else {}
-        key = (line.own_phrases, line.lists, line.threshold)
+        key = (line.own_phrases, line.lists, line.threshold, lowest := _lowest_threshold(line, thresholds))
         if key not in plans.by_phrases:
-            plans.by_phrases[key] = known.get(key) or _compile_phrases(plans.lists, line)
+            plans.by_phrases[key] = known.get(key) or _compile_phrases(plans.lists, line, lowest)
             budget.add_plan(plans.by_phrases[key].phrases)
         try:
             grammar, dialog = plans.grammars.plan(line), plans.grammars.dialog(line)
         except UserError as error:
             raise PhraseError(line.name, error, "its grammar or dialog") from error
-        lines[line.name] = replace(plans.by_phrases[key], grammar=grammar, dialog=dialog)
+        lines[line.name] = replace(
+            plans.by_phrases[key], grammar=grammar, dialog=dialog, threshold=line.threshold, thresholds=thresholds
+        )
     for plans in by_model.values():
         plans.lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
     return Compiled(config, lines, by_model)
@@ -97,8 +110,14 @@ def _model_version(name: Path) -> tuple[object, ...]:
     return name, status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _compile_phrases(lists: ListCompiler, line: LineConfig) -> Listening:
+def _lowest_threshold(line: LineConfig, thresholds: Mapping[str, float]) -> float:
+    lower = {key: own for key, own in thresholds.items() if own < line.threshold}
+    phrases = line.phrases if lower else ()
+    return min((lower.get(phrase_key(phrase), line.threshold) for phrase in phrases), default=line.threshold)
+
+
+def _compile_phrases(lists: ListCompiler, line: LineConfig, lowest: float) -> Listening:
     try:
-        return Listening(*lists.compile(line.own_phrases, line.lists, line.threshold))
+        return Listening(*lists.compile(line.own_phrases, line.lists, line.threshold, lowest))
     except UserError as error:
         raise PhraseError(line.name, error) from error

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from appliance.console.command import Choices, CommandTable
-from appliance.console.commands import box, certificates, health, lines, phrases, settings
+from appliance.console.commands import box, certificates, health, history, lines, phrases, settings
 from appliance.control.certificates import KINDS
 from appliance.control.lines import list_devices, list_lines
 from appliance.control.operation import Control
@@ -14,7 +14,7 @@ from appliance.control.phrases import list_phrases
 from appliance.control.settings import get_settings
 from appliance.errors import UserError
 
-GROUPS = [health.GROUP, lines.GROUP, phrases.GROUP, settings.GROUP, certificates.GROUP, box.GROUP]
+GROUPS = [health.GROUP, lines.GROUP, phrases.GROUP, history.GROUP, settings.GROUP, certificates.GROUP, box.GROUP]
 
 
 def command_table(control: Control) -> CommandTable:

@@ -122,6 +122,8 @@ class Call:
         self.give(HangUp())
 
     def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
+        if self.rules.listening.is_too_weak(hit):
+            return
         shift = self.conversation.shift
         shifted = replace(hit, start=hit.start + shift, end=hit.end + shift)
         verdict = self.conversation.weighing.hear(shifted, self.side, self.rules.listening.lists)

@@ -19,6 +19,7 @@ from appliance.service.config.lines import LineConfig, read_lines
 from appliance.service.config.lists import LIST_KEYS, read_lists
 from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
 from appliance.service.config.tables import about, parse_toml, read_table, resolve_model, resolve_path
+from appliance.service.config.thresholds import read_thresholds
 from appliance.text_files import read_text
 from firmware_iface.behaviour import Address
 from firmware_iface.setting import Setting, settings_of
@@ -47,6 +48,7 @@ class Config:
     reporting: ReportingSettings
     console: ConsoleSettings
     clips: ClipSettings
+    thresholds: Mapping[str, float]
 
 
 def load_config(path: Path) -> Config:
@@ -84,7 +86,8 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
         console.port,
         partial(check_password, console.password_hash) if console.password_hash else None,
     )
-    return Config(path, text, box, lines, lists, reporting, console, clips)
+    thresholds = read_thresholds(top.get("thresholds", {}))
+    return Config(path, text, box, lines, lists, reporting, console, clips, thresholds)
 
 
 def _read_outputs(top: dict[str, Any], single: dict[str, Any], folder: Path) -> Iterator[OutputSettings]:
@@ -104,7 +107,7 @@ def _read_outputs(top: dict[str, Any], single: dict[str, Any], folder: Path) -> 
 def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
     if type(version := top.get("version")) is int and version > VERSION:
         raise UserError(f"has version {version}, which needs a newer tipring")
-    box = read_table(BoxSettings, top, folder, others=["line", "list", *SECTIONS])
+    box = read_table(BoxSettings, top, folder, others=["line", "list", "thresholds", *SECTIONS])
     return replace(box, name=box.name.strip(), model=resolve_model(box.model, folder))
 
 

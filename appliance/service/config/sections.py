@@ -9,6 +9,7 @@ from pathlib import Path
 from appliance.errors import UserError
 from appliance.password import HASH
 from appliance.reporting.settings import BAUDS, DEFAULT_BAUD
+from appliance.reporting.zones import find_zone
 from appliance.service.config.tables import MAX_NAME_CHARACTERS
 from appliance.service.paths import default_state_dir
 from appliance.speech.model import DEFAULT_MODEL
@@ -27,8 +28,8 @@ class BoxSettings:
         "Stands in MQTT topics.", factory=socket.gethostname, unset="the host name", longest=MAX_NAME_CHARACTERS
     )
     state_dir: Path = setting(
-        "Holds the outbox, clips and the console's socket; made if missing. A user who cannot write the default gets "
-        "`~/.local/state/tipring`. Two daemons cannot share one.",
+        "Holds the outbox, the history, clips and the console's socket; made if missing. A user who cannot write the "
+        "default gets `~/.local/state/tipring`. Two daemons cannot share one.",
         factory=default_state_dir,
         unset="`/var/lib/tipring`",
     )
@@ -42,6 +43,12 @@ class BoxSettings:
     )
     realtime: bool = setting("Workers ask for real-time priority and locked memory.", True)
     status_seconds: float = setting("The time between a line's `status` events.", 60, range=(1, DAY_SECONDS))
+    timezone: str | None = setting(
+        "For the times that people read, such as `Europe/London`. Events stay in UTC.", None, unset="the system's"
+    )
+
+    def __post_init__(self) -> None:
+        find_zone("timezone", self.timezone)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from appliance.control.operation import Control
+from appliance.history.database import HistoryFile
 from appliance.reporting.reporter import Reporter
 from appliance.service.config.running import RunningConfig
 
@@ -21,7 +22,8 @@ def start(tmp_path, monkeypatch):
         state_dir = running.config.box.state_dir
         reporter = Reporter(running.config.reporting, state_dir)
         running_box.callback(reporter.close)
-        control = Control(running, reporter, state_dir, list)
+        control = Control(running, reporter, state_dir, list, HistoryFile(state_dir))
+        running_box.callback(control.history.close)
         control.note_file()
         return control
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from appliance.errors import UserError
 from appliance.reporting.output import Output, OutputContext
 from appliance.reporting.request_output import RequestSettings, url_setting
+from appliance.reporting.zones import find_zone
 from firmware_iface.setting import setting
 
 SCHEME = re.compile(r"[a-z][a-z0-9+]{0,19}(?=://)", re.IGNORECASE)
@@ -29,14 +30,7 @@ class NotifySettings(RequestSettings, table="notify", many=True):
         self.zone()
 
     def zone(self) -> tzinfo | None:
-        if self.timezone is None:
-            return None
-        from zoneinfo import ZoneInfo
-
-        try:
-            return ZoneInfo(self.timezone.strip())
-        except (KeyError, ValueError, OSError):
-            raise UserError("notify.timezone must be a name such as America/New_York or Europe/London") from None
+        return find_zone("notify.timezone", self.timezone)
 
     def target(self, name: str) -> str:
         """Even the host is a token in many of these addresses."""

@@ -19,6 +19,6 @@ def test_one_piece_of_news_that_fails_costs_only_itself(tmp_path, caplog):
     batch = [(1, Opened()), never_opened, (1, CallStart("test")), never_opened, (1, CallEnd("test"))]
     worker.receive([News(0, stream, None, 0.0, event) for stream, event in batch])
     reporter.flush(30)
-    assert [event.type for event in reporter.last_events(9)] == ["call_start", "call_end"]
+    assert [event.type for event in reporter.history(9)] == ["call_start", "call_end"]
     assert caplog.text.count("news was lost") == 2
     reporter.close()
