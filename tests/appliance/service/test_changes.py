@@ -126,9 +126,12 @@ def test_each_line_has_its_own_model_and_a_change_of_one_leaves_the_other_alone(
     }
     played = {"source": "file:call.wav", "phrases": ["only person"]}
     lines = [played | {"name": "default"}, played | {"name": "own", "model": "en-gaussian"}]
-    with Daemon(tmp_path, {"line": [pbx, *lines]}) as daemon, AudioSocketCall(daemon.ready() and port) as call:
+    with (
+        Daemon(tmp_path, {"workers": 1, "line": [pbx, *lines]}) as daemon,
+        AudioSocketCall(daemon.ready() and port) as call,
+    ):
         assert [confidence("default"), confidence("own")] == pytest.approx([*expected.values()], abs=1e-3)
-        daemon.reload({"line": [pbx, lines[0] | {"model": "en-gaussian"}]})
+        daemon.reload({"workers": 1, "line": [pbx, lines[0] | {"model": "en-gaussian"}]})
         daemon.wait_for("phrase", 2, line="default")
         assert confidence("default") == pytest.approx(expected["en-gaussian"], abs=1e-3)
         say(daemon, call, np.pad(sentence, (0, 8000)))
