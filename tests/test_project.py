@@ -55,7 +55,7 @@ def test_no_two_classes_have_one_name():
         path for folder in ("appliance", "firmware_iface", "images") for path in (ROOT / folder).rglob("*.py")
     ):
         for node in ast.parse(path.read_text()).body:
-            if isinstance(node, ast.ClassDef) and not path.is_relative_to(ROOT / "appliance/training"):
+            if isinstance(node, ast.ClassDef):
                 files[node.name].append(str(path.relative_to(ROOT)))
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
 

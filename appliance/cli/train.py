@@ -10,7 +10,7 @@ from appliance.cli.training_log import show_progress
 from appliance.errors import UserError
 from appliance.speech.model import load_model, model_path
 from appliance.speech.model_file import ModelFile, read_model, write_model
-from appliance.training.corpora import Utterance, read_corpus
+from appliance.training.corpora import CorpusEntry, read_corpus
 from appliance.training.manifest import read_manifest
 
 _MOST_STATES = 10_000
@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _neural(arguments: Namespace, utterances: list[Utterance], work: Path) -> Iterable[tuple[Path, ModelFile]]:
+def _neural(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterable[tuple[Path, ModelFile]]:
     if not arguments.minutes > 0:
         raise UserError("--minutes must be more than 0")
     try:
@@ -78,7 +78,7 @@ def _neural(arguments: Namespace, utterances: list[Utterance], work: Path) -> It
     return zip((arguments.out, arguments.large), files, strict=False)
 
 
-def _gaussian(arguments: Namespace, utterances: list[Utterance], work: Path) -> Iterable[tuple[Path, ModelFile]]:
+def _gaussian(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterable[tuple[Path, ModelFile]]:
     from appliance.training.hmm.language_files import read_language
     from appliance.training.hmm.recipe import Recipe, train
 

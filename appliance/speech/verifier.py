@@ -29,7 +29,7 @@ class Verifier:
 def read_verifier(file: ModelFile, outputs: int) -> Verifier | None:
     if f"{PREFIX}verdict" not in file.arrays:
         return None
-    width = lib.TR_JUDGE_WIDTH
+    width = lib.TR_VERIFIER_WIDTH
     shapes = {
         "by_output": (outputs, width),
         "recurrent": (lib.TR_PHONE_CLUES + width, width),

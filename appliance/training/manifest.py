@@ -7,7 +7,7 @@ from pathlib import Path
 
 from appliance.service.config.tables import about, parse_toml, read_table
 from appliance.text_files import read_text
-from appliance.training.corpora import Utterance, read_corpus
+from appliance.training.corpora import CorpusEntry, read_corpus
 from firmware_iface.setting import setting
 
 
@@ -17,7 +17,7 @@ class Manifest:
     foreign: tuple[str, ...] = setting("Folders of speech in other languages, heard for its accents alone.", ())
     noise: tuple[str, ...] = setting("Folders of noise or music, with no speech.", ())
 
-    def utterances(self, root: Path) -> list[Utterance]:
+    def utterances(self, root: Path) -> list[CorpusEntry]:
         own = [each for name in self.corpora for each in read_corpus(root / name)]
         return own + [
             replace(each, text=None, foreign=True) for name in self.foreign for each in read_corpus(root / name)

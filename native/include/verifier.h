@@ -2,7 +2,7 @@
 #pragma once
 #include "tipring.h"
 
-enum { TR_JUDGE_WIDTH = 24, TR_PHONE_CLUES = 6, TR_PATH_CLUES = 4, TR_TRACE_WIDTH = 7 };
+enum { TR_VERIFIER_WIDTH = 24, TR_PHONE_CLUES = 6, TR_PATH_CLUES = 4, TR_TRACE_WIDTH = 7 };
 
 /* For training: a row {label, score, phones, the path's clues}, then for each phone, the last first, {output, clues}. */
 typedef struct {

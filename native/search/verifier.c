@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH = TR_JUDGE_WIDTH, LONGEST_KNOWN = 32 /* phones in the phrases that it was trained on */ };
+enum { WIDTH = TR_VERIFIER_WIDTH, LONGEST_KNOWN = 32 /* phones in the phrases that it was trained on */ };
 static const float NATS = 0.25f, SAMPLES = 1.0f / 1600; /* bring the clues to about 1 */
 
 static void add_layer(const float *matrix, const float *inputs, int count, float sums[WIDTH]) {

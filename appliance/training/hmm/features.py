@@ -18,7 +18,7 @@ from appliance.speech.mfcc import FEATURES, Mfcc, front_end
 from appliance.speech.model import RATE
 from appliance.speech.score_table import score_table
 from appliance.training.channel import over_the_line
-from appliance.training.corpora import Utterance
+from appliance.training.corpora import CorpusEntry
 from appliance.training.hmm.recordings import HOP, Unusable, loud_stretch, read_speech
 from appliance.training.noises import Noises
 
@@ -34,8 +34,8 @@ Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class Heard:
-    utterance: Utterance
+class HeardFrames:
+    utterance: CorpusEntry
     frames: NDArray[np.float16]
     loud: tuple[int, int]  # roughly where the speech starts and ends, in frames
 
@@ -54,7 +54,7 @@ def kept(path: Path, make: Callable[[], Arrays]) -> Arrays:
         return dict(stored)
 
 
-def hear(utterances: Sequence[Utterance], noises: Noises | None, work: Path) -> tuple[list[Heard], str]:
+def hear(utterances: Sequence[CorpusEntry], noises: Noises | None, work: Path) -> tuple[list[HeardFrames], str]:
     """Those that can be used, through a simulated line unless `noises` is None, and a fingerprint of them all.
 
     A small corpus has few voices, so it is also heard slower and faster, which makes deeper and higher ones.
@@ -68,8 +68,8 @@ def hear(utterances: Sequence[Utterance], noises: Noises | None, work: Path) -> 
 
 
 def _hear_at(
-    speed: float, utterances: Sequence[Utterance], noises: Noises | None, work: Path
-) -> tuple[list[Heard], str]:
+    speed: float, utterances: Sequence[CorpusEntry], noises: Noises | None, work: Path
+) -> tuple[list[HeardFrames], str]:
     heard, names = [], []
     line = noises and noises.behind_speech(np.random.default_rng(0), RATE).tobytes()  # differs with the noises
     for first in range(0, len(utterances), _SHARD_UTTERANCES):
@@ -82,7 +82,7 @@ def _hear_at(
             if fault:
                 log.warning("%s: left out: %s", each.path, fault)
             else:
-                heard.append(Heard(each, frames, (start, end)))
+                heard.append(HeardFrames(each, frames, (start, end)))
         log.info("features: %d of %d recordings, at speed %g", first + len(shard), len(utterances), speed)
         if sum(len(each.frames) for each in heard) > _MOST_HOURS * HOUR:
             log.info("features: %d hours are enough for a model of this size, so the rest are not read", _MOST_HOURS)
@@ -90,7 +90,7 @@ def _hear_at(
     return heard, fingerprint(names)
 
 
-def _shard(utterances: Sequence[Utterance], noises: Noises | None, speed: float, seed: int) -> Arrays:
+def _shard(utterances: Sequence[CorpusEntry], noises: Noises | None, speed: float, seed: int) -> Arrays:
     mfcc, rng = Mfcc(), np.random.default_rng([seed, round(100 * speed)])
     tables, sizes, faults = [np.zeros((0, FEATURES), np.float16)], [], []
     for utterance in utterances:

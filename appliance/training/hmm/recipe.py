@@ -20,10 +20,10 @@ from appliance.speech.model_file import ModelFile
 from appliance.speech.triphones import POSITIONS
 from appliance.speech.word_graph import Word
 from appliance.training.calibration import calibrated
-from appliance.training.corpora import Utterance
+from appliance.training.corpora import CorpusEntry
 from appliance.training.hmm.alignment import Indices, evenly
 from appliance.training.hmm.export import export
-from appliance.training.hmm.features import HOUR, MOST_SECONDS, Arrays, Heard, fingerprint, hear, kept
+from appliance.training.hmm.features import HOUR, MOST_SECONDS, Arrays, HeardFrames, fingerprint, hear, kept
 from appliance.training.hmm.recordings import Unusable, read_speech
 from appliance.training.hmm.shortlist import SAMPLE_FRAMES
 from appliance.training.hmm.states import TiedStates, estimate
@@ -45,7 +45,7 @@ _ROUNDS = (
 )
 
 log = logging.getLogger(__name__)
-Transcripts = dict[Utterance, list[Word]]
+Transcripts = dict[CorpusEntry, list[Word]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Recipe:
     simulate_line: bool = True
 
 
-def train(utterances: list[Utterance], noise_folders: Sequence[Path], work: Path, recipe: Recipe) -> ModelFile:
+def train(utterances: list[CorpusEntry], noise_folders: Sequence[Path], work: Path, recipe: Recipe) -> ModelFile:
     transcripts = _transcripts(recipe.language, utterances)
     learned, held_out = _hold_out(random.Random(0).sample(list(transcripts), len(transcripts)))
     noises = Noises(noise_folders, np.random.default_rng(0))
@@ -90,7 +90,7 @@ def train(utterances: list[Utterance], noise_folders: Sequence[Path], work: Path
     return _calibrated(export(states, sample, recipe.mumble, recipe.shortlisted), held_out, transcripts, noises)
 
 
-def _transcripts(language: Language, utterances: list[Utterance]) -> Transcripts:
+def _transcripts(language: Language, utterances: list[CorpusEntry]) -> Transcripts:
     written = {
         each: [word for readings in language.readings(each.text) for word in readings[0].split()]
         for each in utterances
@@ -112,7 +112,7 @@ def _transcripts(language: Language, utterances: list[Utterance]) -> Transcripts
     return transcripts
 
 
-def _hold_out(utterances: list[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
+def _hold_out(utterances: list[CorpusEntry]) -> tuple[list[CorpusEntry], list[CorpusEntry]]:
     """Whole speakers where there are many; with few, that would cost too much, or hold out nothing."""
     held = [each.held_out for each in utterances]
     if not 0.02 * len(held) <= sum(held) <= 0.15 * len(held):
@@ -124,7 +124,7 @@ def _hold_out(utterances: list[Utterance]) -> tuple[list[Utterance], list[Uttera
 def _round(
     language: Language,
     earlier: TiedStates | None,
-    heard: list[Heard],
+    heard: list[HeardFrames],
     transcripts: Transcripts,
     most_states: int,
     components: int,
@@ -152,7 +152,7 @@ def _misfits(fits: NDArray[np.float64]) -> NDArray[np.bool_]:
     return fits < min(0.35 * median, median - 4 * max(float(np.median(abs(fits - median))), 0.2))
 
 
-def _flat_start(language: Language, heard: Heard, words: list[Word]) -> tuple[Indices, float] | None:
+def _flat_start(language: Language, heard: HeardFrames, words: list[Word]) -> tuple[Indices, float] | None:
     phones = np.array([language.phones.index(phone) for word in words for phone in word.pronunciations[0]])
     said, (start, end) = (POSITIONS * phones[:, None] + np.arange(POSITIONS)).ravel(), heard.loud
     groups = np.full(len(heard.frames), POSITIONS * len(language.phones))
@@ -162,7 +162,7 @@ def _flat_start(language: Language, heard: Heard, words: list[Word]) -> tuple[In
     return (groups, 0.0) if end - start >= len(said) else None
 
 
-def _calibrated(file: ModelFile, held_out: list[Utterance], transcripts: Transcripts, noises: Noises) -> ModelFile:
+def _calibrated(file: ModelFile, held_out: list[CorpusEntry], transcripts: Transcripts, noises: Noises) -> ModelFile:
     speech, samples = [], 0
     for utterance in held_out:
         try:

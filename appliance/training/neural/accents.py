@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.training.calibration import logistic_fit
-from appliance.training.neural.labels import Recording
+from appliance.training.neural.labels import Labelled
 
 _WELL_SERVED = re.compile(r"\b(us|united states|american|canada|canadian|england|british)\b", re.IGNORECASE)
 _LEAST_SPEAKERS = 20  # of each kind
 _SHRINKAGE = 0.05  # there are fewer speakers than features, so they are made small beside the fit's ridge
 
 
-def accent_chances(recordings: list[Recording]) -> NDArray[np.float64]:
+def accent_chances(recordings: list[Labelled]) -> NDArray[np.float64]:
     """For each recording in the model's language, the chance that its accent is neither North American nor English."""
     tags = [each.utterance.accent for each in recordings]
     tagged = np.array([bool(tag) for tag in tags])

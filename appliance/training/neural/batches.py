@@ -15,7 +15,7 @@ from appliance.speech.phones import BLANK, OUTPUTS, PHONES, Place
 from appliance.training.channel import Audio, over_the_line, rms
 from appliance.training.neural import student
 from appliance.training.neural.accents import accent_chances
-from appliance.training.neural.labels import FRAME_SAMPLES, Indices, Recording, ctc_losses
+from appliance.training.neural.labels import FRAME_SAMPLES, Indices, Labelled, ctc_losses
 from appliance.training.neural.teacher import STATE_SIZE
 from appliance.training.noises import Noises
 
@@ -26,7 +26,7 @@ _HOPS = 68, 101  # samples for a 10 ms row: talk is up to a quarter faster than 
 
 
 @dataclass
-class Stretch:
+class SpokenSpan:
     frames: slice
     outputs: Indices
     trust: float
@@ -37,7 +37,7 @@ class Batch:
     mel: Tensor
     states: NDArray[np.float32]  # zero where the teacher heard nothing
     posteriors: NDArray[np.float32]
-    stretches: list[Stretch]
+    stretches: list[SpokenSpan]
 
     def ctc_loss(self, scores: Tensor) -> Tensor:
         """For each frame, from log posteriors."""
@@ -45,7 +45,7 @@ class Batch:
         return losses @ torch.tensor([each.trust for each in self.stretches], device=scores.device) / BATCH_FRAMES
 
 
-def word_cuts(recording: Recording) -> tuple[Indices, Indices]:
+def word_cuts(recording: Labelled) -> tuple[Indices, Indices]:
     """Where the recording can be cut between words, its ends included: as indices of outputs, and as frames."""
     places, frames = recording.outputs // len(PHONES), recording.frames
     inner = np.flatnonzero((places[:-1] & Place.LAST > 0) & (places[1:] & Place.FIRST > 0)) + 1
@@ -54,7 +54,7 @@ def word_cuts(recording: Recording) -> tuple[Indices, Indices]:
 
 
 class Batches:
-    def __init__(self, recordings: list[Recording], noises: Noises) -> None:
+    def __init__(self, recordings: list[Labelled], noises: Noises) -> None:
         self._recordings, self._noises = recordings, noises
         self._filters = [student.narrowband_filters(warp) for warp in np.linspace(0.9, 1.1, 11)]
         # A text that many people read teaches little more than one that few did, and skews what the model expects.
@@ -85,7 +85,7 @@ class Batches:
         """The same ones in every run."""
         return [self.draw(np.random.default_rng(seed)) for seed in range(count)]
 
-    def _recording(self, rng: Generator) -> Recording:
+    def _recording(self, rng: Generator) -> Labelled:
         return self._recordings[int(np.searchsorted(self._cumulative, rng.random()))]
 
     def _add_noise(self, rng: Generator, batch: Batch, start: int, room: int) -> int:
@@ -115,7 +115,7 @@ class Batches:
         inside = np.flatnonzero((source >= first) & (source < last))
         batch.states[start + inside] = recording.states[source[inside]]
         batch.posteriors[start + inside] = np.exp(recording.log_posteriors[source[inside]].astype(np.float32))
-        batch.stretches.append(Stretch(slice(start, start + length), said, _trust(recording)))
+        batch.stretches.append(SpokenSpan(slice(start, start + length), said, _trust(recording)))
         return length
 
     def _put_audio(self, rng: Generator, batch: Batch, start: int, length: int, sound: Audio, hop: int) -> None:
@@ -127,12 +127,12 @@ class Batches:
         batch.mel[student.STACKED * start : student.STACKED * (start + length)] = mel
 
 
-def _trust(recording: Recording) -> float:
+def _trust(recording: Labelled) -> float:
     """In its phones. The teacher's own are often wrong, and those that it hears in another language mean little."""
     return 1.0 if recording.words else 0.1 if recording.utterance.foreign else 0.4
 
 
-def _choose_words(rng: Generator, recording: Recording, most_frames: int) -> tuple[Indices, int, int]:
+def _choose_words(rng: Generator, recording: Labelled, most_frames: int) -> tuple[Indices, int, int]:
     """A few words, or as many as fit: their outputs, their first frame and the frame after their last."""
     outputs, frames = word_cuts(recording)
     few = rng.random() < 0.3

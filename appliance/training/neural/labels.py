@@ -18,7 +18,7 @@ from torch.nn import functional
 from appliance.speech import lexicon
 from appliance.speech.phones import BLANK, tagged_outputs
 from appliance.speech.spoken_forms import spoken_forms
-from appliance.training.corpora import Utterance
+from appliance.training.corpora import CorpusEntry
 from appliance.training.neural import hardware
 from appliance.training.neural.head import PhoneHead
 from appliance.training.neural.optimiser import Schedule, optimise
@@ -33,8 +33,8 @@ Indices = NDArray[np.int64]
 
 
 @dataclass
-class Recording:
-    utterance: Utterance
+class Labelled:
+    utterance: CorpusEntry
     audio: NDArray[np.int16]
     states: NDArray[np.float16]  # the teacher's, a row a frame
     words: list[str]  # empty where there is no usable transcript
@@ -57,7 +57,7 @@ def ctc_losses(scores: Tensor, stretches: list[slice], outputs: list[Indices]) -
     )
 
 
-def labelled_recordings(utterances: list[Utterance], shard_folder: Path, head_minutes: float) -> list[Recording]:
+def labelled_recordings(utterances: list[CorpusEntry], shard_folder: Path, head_minutes: float) -> list[Labelled]:
     known = {(each.path.name, each.speaker): each for each in utterances}
     shards = {path.with_suffix(""): _read_shard(path, known) for path in sorted(shard_folder.glob("*.json"))}
     missing = [stem for stem in shards if not stem.with_suffix(".labels.npz").exists()]
@@ -77,18 +77,18 @@ def labelled_recordings(utterances: list[Utterance], shard_folder: Path, head_mi
     return [recording for shard in shards.values() for recording in shard]
 
 
-def _read_shard(path: Path, known: dict[tuple[str, str], Utterance]) -> list[Recording]:
+def _read_shard(path: Path, known: dict[tuple[str, str], CorpusEntry]) -> list[Labelled]:
     audio, states = (np.asarray(np.load(path.with_suffix(f".{part}.npy"), "r")) for part in ("audio", "states"))
     recordings, start, nothing = [], 0, np.zeros(0, np.int64)
     for row in json.loads(path.read_text()):
         end, utterance = start + row["frames"], known[Path(row["path"]).name, row["speaker"]]
         samples = audio[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
-        recordings.append(Recording(utterance, samples, states[start:end], [], nothing, nothing, states[:0]))
+        recordings.append(Labelled(utterance, samples, states[start:end], [], nothing, nothing, states[:0]))
         start = end
     return recordings
 
 
-def _spell_out(recordings: list[Recording]) -> None:
+def _spell_out(recordings: list[Labelled]) -> None:
     for recording in recordings:
         recording.words = " ".join(readings[0] for readings in spoken_forms(recording.utterance.text or "")).split()
     known = lexicon.pronounce({word for recording in recordings for word in recording.words})
@@ -98,7 +98,7 @@ def _spell_out(recordings: list[Recording]) -> None:
         recording.outputs = np.array([n for word in recording.words for n in tagged_outputs(known[word][0])], np.int64)
 
 
-def _train_head(recordings: list[Recording], minutes: float, checkpoint: Path) -> PhoneHead:
+def _train_head(recordings: list[Labelled], minutes: float, checkpoint: Path) -> PhoneHead:
     usable = [each for each in recordings if each.words and not each.utterance.held_out]
     head = PhoneHead(STATE_SIZE)
 
@@ -117,7 +117,7 @@ def _train_head(recordings: list[Recording], minutes: float, checkpoint: Path) -
 
 
 @torch.inference_mode()
-def _write_labels(head: PhoneHead, shard: list[Recording], stem: Path) -> None:
+def _write_labels(head: PhoneHead, shard: list[Labelled], stem: Path) -> None:
     scores = head(torch.from_numpy(np.concatenate([each.states for each in shard])).float()).numpy()
     labels = []
     for recording, heard in zip(shard, np.split(scores, np.cumsum([len(each.states) for each in shard])), strict=False):
@@ -137,7 +137,7 @@ def _write_labels(head: PhoneHead, shard: list[Recording], stem: Path) -> None:
     stem.with_suffix(".partial.npz").replace(stem.with_suffix(".labels.npz"))
 
 
-def _read_labels(shard: list[Recording], stem: Path) -> None:
+def _read_labels(shard: list[Labelled], stem: Path) -> None:
     posteriors, start = np.asarray(np.load(stem.with_suffix(".posteriors.npy"), "r")), 0
     with np.load(stem.with_suffix(".labels.npz")) as saved:
         labels = np.split(saved["labels"], np.cumsum(saved["counts"]), 1)

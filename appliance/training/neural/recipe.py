@@ -11,13 +11,13 @@ import torch
 from appliance.errors import UserError
 from appliance.speech.model_file import ModelFile
 from appliance.training.calibration import calibrated
-from appliance.training.corpora import HELD_OUT_PERCENT, Utterance
+from appliance.training.corpora import HELD_OUT_PERCENT, CorpusEntry
 from appliance.training.hmm.word_stock import with_word_stock
 from appliance.training.neural.batches import Batches
 from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation
 from appliance.training.neural.distil import distil
 from appliance.training.neural.export import export, imported
-from appliance.training.neural.labels import Recording, labelled_recordings
+from appliance.training.neural.labels import Labelled, labelled_recordings
 from appliance.training.neural.second_look import with_second_look
 from appliance.training.neural.student import Student, from_whisper
 from appliance.training.neural.teacher import write_shards
@@ -34,7 +34,7 @@ _CUT_BATCHES = 8
 
 
 def train(
-    utterances: list[Utterance],
+    utterances: list[CorpusEntry],
     noise_folders: Sequence[Path],
     work: Path,
     minutes: float,
@@ -77,7 +77,7 @@ def trained(network: Student | None, batches: Batches, held_out: Batches, work: 
     return network
 
 
-def finished(network: Student, recordings: list[Recording], speech: list[Spoken], noises: Noises) -> ModelFile:
+def finished(network: Student, recordings: list[Labelled], speech: list[Spoken], noises: Noises) -> ModelFile:
     file = export(network, [each.outputs for each in recordings if each.words and not each.utterance.held_out])
     file = with_word_stock(file, [each.audio for each in speech], noises)
     for fitted in (calibrated, with_verifier, with_rejection_fitted):

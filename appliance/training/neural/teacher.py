@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from appliance.errors import UserError
-from appliance.training.corpora import Utterance
+from appliance.training.corpora import CorpusEntry
 from appliance.training.neural import hardware, whisper
 
 TEACHER, TEACHER_LAYERS = "openai/whisper-small", 9
@@ -27,10 +27,10 @@ _MAX_FRAMES = 750
 _PASS_FRAMES = 900
 
 log = logging.getLogger(__name__)
-Heard = tuple[Utterance, NDArray[np.float32], Tensor]
+Heard = tuple[CorpusEntry, NDArray[np.float32], Tensor]
 
 
-def write_shards(utterances: list[Utterance], folder: Path) -> None:
+def write_shards(utterances: list[CorpusEntry], folder: Path) -> None:
     """Write the shards that `folder` still lacks: NAME.audio.npy, NAME.states.npy and, last, NAME.json."""
     folder.mkdir(parents=True, exist_ok=True)
     names, listing = (
@@ -70,8 +70,8 @@ def _write_shard(heard: list[Heard], stem: Path) -> None:
     stem.with_suffix(".partial").replace(stem.with_suffix(".json"))
 
 
-def _hear(encoder: whisper.Encoder, utterances: list[Utterance]) -> Iterator[Heard]:
-    waiting: list[tuple[Utterance, NDArray[np.float32]]] = []
+def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[Heard]:
+    waiting: list[tuple[CorpusEntry, NDArray[np.float32]]] = []
     for index, utterance in enumerate(utterances, 1):
         try:
             waiting.append((utterance, _trimmed_wideband(utterance.path)))

@@ -24,7 +24,7 @@ from appliance.training.noises import Noises
 from appliance.training.phrase_trials import HeardSpeech, Spoken
 from native._decoder import ffi, lib
 
-WIDTH = lib.TR_JUDGE_WIDTH
+WIDTH = lib.TR_VERIFIER_WIDTH
 _LINES, _LISTS_A_LINE, _LIST_SIZE = 4, 16, 300  # the speech goes over several lines, as there is little of it
 _TRACE_ROWS_AN_HOUR = 4_000_000
 _EPOCHS, _BATCH = 12, 512
@@ -60,7 +60,7 @@ class Tracer(Verifier):
         return found
 
 
-class Judge(nn.Module):
+class VerifierNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.by_phone, self.by_place = (nn.Parameter(torch.zeros(len(kind), WIDTH)) for kind in (PHONES, Place))
@@ -97,7 +97,7 @@ def with_verifier(file: ModelFile, speech: Sequence[Spoken], noises: Noises) -> 
     model, rng = model_from(file), np.random.default_rng(1)
     found = [each for _ in range(_LINES) for each in examples(model, HeardSpeech(model, speech, noises, rng), rng)]
     log.info("training the verifier on %d candidates, of which %d are right", len(found), sum(e.right for e in found))
-    return replace(file, arrays=file.arrays | fitted_judge(found, rng).arrays())
+    return replace(file, arrays=file.arrays | fitted_network(found, rng).arrays())
 
 
 def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Example]:
@@ -114,13 +114,13 @@ def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Examp
                     yield Example(own.copy(), bool(trial.right[index]), weights[index])
 
 
-def fitted_judge(found: list[Example], rng: Generator) -> Judge:
+def fitted_network(found: list[Example], rng: Generator) -> VerifierNetwork:
     torch.manual_seed(0)
-    judge, alike = Judge(), list(by_length(found))
+    network, alike = VerifierNetwork(), list(by_length(found))
     batches = [(group, first) for group in alike for first in range(0, len(group[0]), _BATCH)]
-    others = [weights for weights in judge.parameters() if weights is not judge.by_phone]
+    others = [weights for weights in network.parameters() if weights is not network.by_phone]
     optimiser = torch.optim.AdamW(others, fused=True)
-    optimiser.add_param_group({"params": [judge.by_phone], "weight_decay": 1.0})  # a rare phone has few examples
+    optimiser.add_param_group({"params": [network.by_phone], "weight_decay": 1.0})  # a rare phone has few examples
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, _EPOCHS * len(batches) + 1)
     for _ in range(_EPOCHS):
         orders = {id(group): torch.from_numpy(rng.permutation(len(group[0]))) for group in alike}
@@ -128,12 +128,12 @@ def fitted_judge(found: list[Example], rng: Generator) -> Judge:
             rows, right, weights = (each[orders[id(group)][first : first + _BATCH]] for each in group)
             optimiser.zero_grad()
             (
-                functional.binary_cross_entropy_with_logits(judge(rows), right, weights, reduction="sum") / _BATCH
+                functional.binary_cross_entropy_with_logits(network(rows), right, weights, reduction="sum") / _BATCH
             ).backward()
-            nn.utils.clip_grad_norm_(judge.parameters(), 2.0)
+            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
             optimiser.step()
             schedule.step()
-    return judge
+    return network
 
 
 def by_length(found: list[Example]) -> Iterator[list[Tensor]]:

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from appliance.speech.model import Doubt, load_model
-from appliance.training.corpora import Utterance
+from appliance.training.corpora import CorpusEntry
 from tests.rig.command import json_lines, tipring
 from tests.rig.speech import PROMPTS
 
@@ -19,7 +19,7 @@ from tests.rig.speech import PROMPTS
 def write_corpus(folder):
     rng, words = random.Random(0), [word for word in cmudict.words() if word.isalpha() and len(word) < 7]
     for held_out in (False, True):
-        speaker = next(name for name in map(str, count()) if Utterance(Path(), None, name).held_out == held_out)
+        speaker = next(name for name in map(str, count()) if CorpusEntry(Path(), None, name).held_out == held_out)
         (folder / speaker).mkdir(parents=True)
         for number in range(30):
             text, stem = " ".join(rng.sample(words, 8)), folder / speaker / str(number)

@@ -10,18 +10,18 @@ from appliance.speech.model_file import read_model
 from appliance.speech.phones import BLANK
 from appliance.speech.score_table import score_table
 from appliance.speech.spotting import compile_phrases
-from appliance.training.neural.verifier import Example, Judge, Tracer, fitted_judge
+from appliance.training.neural.verifier import Example, Tracer, VerifierNetwork, fitted_network
 from native._decoder import lib
 from tests.rig.speech import prompt
 
 
 def test_the_c_verifier_follows_pytorch():
     torch.manual_seed(0)
-    judge, file = Judge(), read_model(BUILT_IN / "en.model")
+    network, file = VerifierNetwork(), read_model(BUILT_IN / "en.model")
     with torch.no_grad():
-        judge.by_phone.normal_()
-        judge.verdict.weight *= 4
-    model = model_from(replace(file, arrays=file.arrays | judge.arrays()))
+        network.by_phone.normal_()
+        network.verdict.weight *= 4
+    model = model_from(replace(file, arrays=file.arrays | network.arrays()))
     table = score_table(model, prompt("demo-congrats"))
     phrases = ["congratulations", "you have successfully installed", "open source", "configuration"]
     judged = Decoder(model).search_table(compile_phrases(model, phrases, 0.01), table)
@@ -29,7 +29,7 @@ def test_the_c_verifier_follows_pytorch():
     Decoder(model).search_table(plan := compile_phrases(model, phrases, 0.01), table)
 
     traced = tracer.candidates(plan)
-    expected = [judge(torch.from_numpy(traced[hit.phrase, hit.score])[None]).item() for hit in judged]
+    expected = [network(torch.from_numpy(traced[hit.phrase, hit.score])[None]).item() for hit in judged]
 
     assert len(judged) >= 4
     assert np.std(expected) > 0.02
@@ -46,6 +46,6 @@ def test_it_learns_that_one_bad_phone_is_worse_than_many_weak_ones():
         rows[1:, 1] = -3 * rng.dirichlet(np.full(phones, 20 if right else 0.05))
         return Example(rows, right, 1.0)
 
-    judge = fitted_judge([example(index % 2 == 0) for index in range(6000)], rng)
+    network = fitted_network([example(index % 2 == 0) for index in range(6000)], rng)
     tests = [example(index % 2 == 0) for index in range(200)]
-    assert np.mean([(judge(torch.from_numpy(each.rows)[None]).item() > 0) == each.right for each in tests]) > 0.95
+    assert np.mean([(network(torch.from_numpy(each.rows)[None]).item() > 0) == each.right for each in tests]) > 0.95
