@@ -46,7 +46,8 @@ class RingDetector:
         self.periodic_blocks = 0
         """For how many blocks the line has repeated itself as ring voltage does."""
         self._blocks = deque([bytes(2 * BLOCK_SAMPLES)] * _WINDOW_BLOCKS, _WINDOW_BLOCKS)
-        self._powers = [0.0] * (_QUIET_BLOCKS + 1)
+        # A stream may begin with a ring, but the rumble that it opens on is no onset.
+        self._powers = [_LOUD_POWER / _ONSET_JUMP] * (_QUIET_BLOCKS + 1)
         self._onset = self._periodic_since = -inf
         self._time = 0.0
         self._count, self._rang_at = 0, -inf

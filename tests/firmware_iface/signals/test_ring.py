@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from firmware_iface.countries import COUNTRIES
-from firmware_iface.events import Ring
+from firmware_iface.events import Ring, Stream
+from firmware_iface.settings import LineSettings, parse_source
+from firmware_iface.signals.monitor import Monitor
 from tests.rig import line_sounds as sounds
 from tests.rig.boards import speech
 from tests.rig.speech import silence
@@ -63,3 +65,10 @@ def test_tones_keys_and_deep_voices_are_no_ring():
     tones = [sounds.tone(cadence.hertz, 1) for country in COUNTRIES.values() for cadence in country[1:5]]
     pairs = sounds.key_presses("123456789*0#", 0.5, 0.2)
     assert hear(Ring, *(np.pad(tone, 4000) for tone in tones), pairs, np.repeat(speech(), 2)) == []
+
+
+@pytest.mark.parametrize(("start", "rings"), [(sounds.tone((40,), 1, 500), []), (sounds.ringing(1), [Ring(1)])])
+def test_a_recording_that_opens_on_rumble_or_on_a_ring(start, rings):
+    monitor = Monitor(Stream("a"), parse_source("file:a"), LineSettings("a"))
+    monitor.unread += start.tobytes()
+    assert monitor.analyse() == rings
