@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import io
 import os
 import signal
 import sys
 from importlib import import_module
 
+from appliance.cli.terminal import print_only_text
 from appliance.errors import UserError
+from appliance.reporting.events import printable
 from firmware_iface.errors import SourceError
 
 # Each has a module of its name, with add_arguments(parser) and run(arguments) -> exit status.
@@ -37,8 +38,7 @@ class _ShowVersion(argparse.Action):
 
 def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a spinning thread on every core
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a phrase may hold letters that the locale lacks
+    print_only_text()
     parser = argparse.ArgumentParser(prog="tipring", description="Spots typed key phrases on telephone lines.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -63,4 +63,5 @@ def main() -> int:
 def complain(error: Exception) -> None:
     named_file = isinstance(error, OSError) and error.filename
     cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named_file else error
-    print(f"tipring: {cause}", file=sys.stderr)
+    # Only a UserError may have several lines; a line break in any other is part of a name.
+    print(f"tipring: {cause if isinstance(error, UserError) else printable(str(cause))}", file=sys.stderr)
