@@ -13,6 +13,7 @@ from firmware_iface.board import Board
 from firmware_iface.errors import SourceError
 from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, CallStart, Closed, Ended, Opened, Stream
 from firmware_iface.recording import Recording
+from firmware_iface.recording.footprint import release_unused_code
 from firmware_iface.settings import LineSettings, SourceSettings
 
 _BLOCK_SECONDS = 2.0
@@ -120,6 +121,7 @@ def _channel_blocks(source: SourceSettings, channel: int) -> Generator[bytes, No
     if os.path.exists(path) and not os.path.isfile(path):
         raise SourceError(f"cannot read {path}: a file: source must be an ordinary file")
     with Recording(path) as recording:
+        release_unused_code()
         if source.rate not in (None, recording.rate) or source.channels not in (None, recording.channels):
             raise SourceError(f"{path} has {recording.channels} channel(s) at {recording.rate} Hz, not what was stated")
         if channel >= recording.channels:

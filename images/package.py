@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from images.requirements import PROJECT_TABLE, PYTHON, bundled, depends
+from images.requirements import PROJECT_TABLE, PYTHON, bundled, depends, prebuilt
 from images.tools import CPUS, IMAGES, PROJECT, output, run
 from images.trees import sysroot
 
@@ -36,7 +36,8 @@ def build_package(architecture: str, cache: Path, folder: Path) -> Path:
     with TemporaryDirectory() as scratch:
         source, tree = Path(scratch, "source"), Path(scratch, "tree")
         _copy_source(source)
-        _install_python(source, tree / LIBRARY, _compiler_settings(architecture, sysroot(architecture, cache)))
+        settings = _compiler_settings(architecture, sysroot(architecture, cache))
+        _install_python(source, tree / LIBRARY, architecture, settings)
         for name, place in INSTALLED.items():
             (tree / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(PROJECT / name, tree / place)
@@ -68,11 +69,13 @@ def _compiler_settings(architecture: str, root: Path) -> dict[str, str]:
     }
 
 
-def _install_python(source: Path, library: Path, settings: dict[str, str]) -> None:
+def _install_python(source: Path, library: Path, architecture: str, settings: dict[str, str]) -> None:
     # pip would label a cross-compiled wheel as this machine's, so none may enter its cache or come from it.
     options = ["--quiet", "--no-deps", "--no-compile", "--no-cache-dir", "--no-binary=pyalsaaudio"]
     pip = [sys.executable, "-m", "pip", "install", "--root-user-action=ignore", f"--target={library}"]
     run(*pip, *options, source, *bundled(), env=os.environ | settings)
+    platform = [f"--platform=manylinux_2_28_{CPUS[architecture]}", f"--python-version={PYTHON}", "--only-binary=:all:"]
+    run(*pip, "--quiet", "--no-deps", "--no-compile", "--upgrade", *platform, *prebuilt())
     shutil.rmtree(library / "bin")
     for origin in library.glob("*.dist-info/direct_url.json"):
         origin.unlink()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, for_each_recording, line_as_json, line_for_people
+from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import load_model
@@ -46,19 +46,17 @@ def run(arguments: Namespace) -> int:
         for channel in range(channels):
             utterance = results.get(channel, _NOTHING)  # a recording may hold no samples
             assert isinstance(utterance, Utterance)
-            print(show(path, channel if channels > 1 else None, utterance))
+            print(show(Whereabouts(path, channels, channel), utterance))
 
     return for_each_recording(arguments.audio, recognize)
 
 
-def _as_json(path: str, channel: int | None, heard: Utterance) -> str:
-    return line_as_json(
-        path, channel, text=heard.text, confidence=heard.confidence, rejected=heard.rejected, value=heard.value
-    )
+def _as_json(origin: Whereabouts, heard: Utterance) -> str:
+    return origin.as_json(text=heard.text, confidence=heard.confidence, rejected=heard.rejected, value=heard.value)
 
 
-def _for_people(path: str, channel: int | None, heard: Utterance) -> str:
+def _for_people(origin: Whereabouts, heard: Utterance) -> str:
     sentence = heard.text if heard.value == heard.text else f"{heard.text} = {heard.value}"
     if heard.rejected:
         sentence = f"rejected; nearest: {sentence}" if heard.text else "rejected; no sentence fits"
-    return line_for_people(path, channel, f"{sentence}  ({heard.confidence:.2f})")
+    return origin.for_people(f"{sentence}  ({heard.confidence:.2f})")

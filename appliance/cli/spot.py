@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, for_each_recording, line_as_json, line_for_people
+from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording
 from appliance.lists.recorded_call import Heard, RecordedCall, sides_of
 from appliance.lists.rules import ListCompiler
 from appliance.lists.weighing import Alert
@@ -32,13 +32,13 @@ def run(arguments: Namespace) -> int:
     def spot(path: str, channels: int, blocks: Blocks) -> None:
         assert plan
         for told in RecordedCall(rules).listen(decoder, plan, blocks, sides_of(channels, arguments.sides, rules)):
-            channel = told.channel if isinstance(told, Heard) and channels > 1 else None
-            print(show(path, channel, told), flush=path == "-")
+            channel = told.channel if isinstance(told, Heard) else None
+            print(show(Whereabouts(path, channels, channel), told), flush=path == "-")
 
     return for_each_recording(arguments.audio, spot)
 
 
-def _as_json(path: str, channel: int | None, told: Heard | Alert) -> str:
+def _as_json(origin: Whereabouts, told: Heard | Alert) -> str:
     more: dict[str, object]
     if isinstance(told, Alert):
         more = {"heard": told.wordings, "reasons": told.reasons}
@@ -46,14 +46,14 @@ def _as_json(path: str, channel: int | None, told: Heard | Alert) -> str:
     else:
         hit, more = told.hit, {"heard": told.hit.wording}
         fields = {name: getattr(hit, name) for name in ("phrase", "start", "end", "reported", "confidence")}
-    return line_as_json(path, channel, **fields, **{name: value for name, value in more.items() if value})
+    return origin.as_json(**fields, **{name: value for name, value in more.items() if value})
 
 
-def _for_people(path: str, channel: int | None, told: Heard | Alert) -> str:
+def _for_people(origin: Whereabouts, told: Heard | Alert) -> str:
     if isinstance(told, Alert):
         reasons = f" ({'; '.join(told.reasons)})" if told.reasons else ""
         why = f"{', '.join(told.heard) or 'none of its phrases was heard in time'}{reasons}"
-        return line_for_people(path, channel, f"{told.end:.2f} s  ALERT {told.list}: {why}")
+        return origin.for_people(f"{told.end:.2f} s  ALERT {told.list}: {why}")
     hit = told.hit
     phrase = f'{hit.phrase}: "{hit.wording}"' if hit.wording else hit.phrase
-    return line_for_people(path, channel, f"{hit.start:.2f}-{hit.end:.2f} s  {phrase}  ({hit.confidence:.2f})")
+    return origin.for_people(f"{hit.start:.2f}-{hit.end:.2f} s  {phrase}  ({hit.confidence:.2f})")

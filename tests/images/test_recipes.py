@@ -9,13 +9,13 @@ from appliance.box.dropped_files import CONSOLE_PORT
 from appliance.control.box import HELPER_SOCKET
 from appliance.service.config import load_config
 from images.package import INSTALLED
-from images.requirements import PROJECT_TABLE, bundled, depends
+from images.requirements import PROJECT_TABLE, bundled, depends, prebuilt
 from images.tools import IMAGES, PROJECT
 
 
 def test_every_dependency_is_bundled_or_comes_from_debian():
     from_debian = [needed for needed in depends() if needed.startswith("python3-") and "(" in needed]
-    assert len(from_debian) + len(bundled()) == len(PROJECT_TABLE["dependencies"])
+    assert len(from_debian) + len(bundled()) + len(prebuilt()) == len(PROJECT_TABLE["dependencies"])
     assert "pyalsaaudio>=0.11" in bundled()
 
 

@@ -15,10 +15,10 @@ from appliance.held_files import held
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import read_mono
+from firmware_iface.recording.formats import SUFFIXES
 
 MAX_RECORDING_SECONDS = 300
 SIGNS = {**{digit: digit for digit in "0123456789"}, ".": "point", "-": "minus", "*": "star", "#": "pound"}
-_RECORDING = re.compile(r".*\.(wav|flac|mp3|ogg|au|sph|[ua]law|sln[0-9]*|gsm)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _ANSWER_SECONDS = 10  # reckoned for an answer that is said back
 _BETWEEN_PARTS = np.zeros(RATE // 8, np.int16)
@@ -40,7 +40,7 @@ class Placeholder(NamedTuple):
 
 
 def is_recording(prompt: str) -> bool:
-    return bool(_RECORDING.fullmatch(prompt))
+    return prompt.lower().endswith(tuple(SUFFIXES))
 
 
 def parts_of(prompt: str) -> Iterator[str | Placeholder]:

@@ -6,10 +6,10 @@ import html
 import io
 import subprocess
 import textwrap
+import wave
 from collections.abc import Collection, Iterator
 
 import numpy as np
-import soundfile
 import soxr
 
 from appliance.errors import UserError
@@ -58,7 +58,8 @@ def _speak(texts: list[str], voice: str) -> list[Samples]:
         raise UserError(f"prompts in text need espeak-ng, which could not be run: {error.strerror}") from error
     if done.returncode or not done.stdout:
         raise UserError(f"espeak-ng cannot speak with the voice {voice!r}; `espeak-ng --voices` lists them")
-    samples, rate = soundfile.read(io.BytesIO(done.stdout), dtype="int16")
+    with wave.open(io.BytesIO(done.stdout)) as spoken:
+        samples, rate = np.frombuffer(spoken.readframes(len(done.stdout)), np.int16), spoken.getframerate()
     sounding = np.flatnonzero(samples)
     runs = np.split(sounding, np.flatnonzero(np.diff(sounding) > _PARTING_SECONDS * rate) + 1)
     if len(texts) == 1:
