@@ -10,6 +10,8 @@ from pathlib import Path
 
 from appliance.cli import options
 from appliance.errors import UserError
+from appliance.lists.list_review import ListReview, review_list, summary
+from appliance.lists.phrase_list import PhraseList
 from appliance.reporting.events import printable
 from appliance.service.config import load_config
 from appliance.service.dialogs.dialog import compile_dialog
@@ -22,6 +24,7 @@ from appliance.speech.phrase_review import review
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_phrases(parser)
+    options.add_lists(parser)
     parser.add_argument("--config", type=Path, metavar="FILE", help="a config, with all that its lines listen for")
     parser.add_argument("--grammar", action="append", default=[], metavar="FILE", help="an SRGS grammar")
     parser.add_argument("--dialog", type=Path, action="append", default=[], metavar="FILE", help="a dialog")
@@ -33,7 +36,10 @@ def run(arguments: Namespace) -> int:
     model = load_model(arguments.model)
     if arguments.config:
         _show_config(arguments.config, arguments.json)
-    if arguments.phrase or arguments.phrases or not (arguments.config or arguments.grammar or arguments.dialog):
+    for each in options.given_lists(arguments):
+        _show_list(model, each, arguments.json)
+    other = arguments.config or arguments.list or arguments.grammar or arguments.dialog
+    if arguments.phrase or arguments.phrases or not other:
         _show_phrases(model, options.required_phrases(arguments, model), arguments.json)
     sound = [_show_mistakes(name, partial(read_grammar, model, [name]), arguments.json) for name in arguments.grammar]
     sound += [_show_mistakes(path, partial(compile_dialog, model, path), arguments.json) for path in arguments.dialog]
@@ -44,14 +50,37 @@ def _show_config(path: Path, as_json: bool) -> None:
     compiled = compile_config(load_config(path))
     lines_by_phrases: dict[tuple[Model, tuple[str, ...]], list[str]] = {}
     for line in compiled.config.lines:
-        lines_by_phrases.setdefault((compiled.model_of(line).model, tuple(dict.fromkeys(line.phrases))), []).append(
-            line.name
-        )
+        shared = (phrase for each in line.lists if each.only_shares_phrases for phrase in each.phrases)
+        phrases = tuple(dict.fromkeys([*line.own_phrases, *shared]))
+        lines_by_phrases.setdefault((compiled.model_of(line).model, phrases), []).append(line.name)
     for (model, phrases), names in lines_by_phrases.items():
-        heading = f"On {', '.join(names)}:{'' if phrases else ' no phrases'}"
+        heading = f"On {', '.join(names)}:{'' if phrases else ' no phrases of its own'}"
         print(json.dumps({"lines": names}) if as_json else printable(heading))
         _show_phrases(model, phrases, as_json)
+    used = {each.name: each for line in compiled.config.lines for each in line.lists}
+    for name, each in ({each.name: each for each in compiled.config.lists.values()} | used).items():
+        if name not in used:
+            _show_list(compiled.model_for(list_name=name), each, as_json, "no line uses it")
+        elif name not in compiled.config.lists:
+            _show_review(ListReview(name, f"built in; {summary(each)}", [], [], []), as_json)
+        elif not each.only_shares_phrases:
+            _show_list(compiled.model_for(list_name=name), each, as_json)
     print(json.dumps({"file": str(path), "mistakes": []}) if as_json else printable(f"{path}: no mistakes"))
+
+
+def _show_list(model: Model, written: PhraseList, as_json: bool, *warnings: str) -> None:
+    found = review_list(model, written)
+    _show_review(found._replace(warnings=[*found.warnings, *warnings]), as_json)
+
+
+def _show_review(found: ListReview, as_json: bool) -> None:
+    if not as_json:
+        print("\n".join(map(printable, found.lines())))
+        return
+    print(json.dumps({"list": found.name, "summary": found.summary, "warnings": found.warnings}))
+    for reviews, marks in ((found.phrases, {}), (found.exceptions, {"exception": True})):
+        for each in reviews:
+            print(json.dumps(each._asdict() | marks))
 
 
 def _show_mistakes(file: str | Path, compile_file: Callable[[], object], as_json: bool) -> bool:

@@ -22,6 +22,7 @@ COMMANDS = {
     "check": "show how phrases will be pronounced, and find weak phrases and mistakes",
     "doctor": "check the config, devices, broker and clock",
     "evaluate": "count misses and false alarms on labelled recordings",
+    "learn": "make a list from transcripts of wanted and unwanted calls",
     "bench": "measure how many lines this box can hold",
     "enroll": "teach words by example",
     "train": "train an acoustic model",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from appliance.errors import UserError
@@ -78,7 +77,7 @@ def given_lists(arguments: Namespace) -> list[PhraseList]:
         for each in named:
             if each.name in lists:
                 raise UserError(f"two of the lists are named {each.name!r}")
-            lists[each.name] = each if each.expect_within else replace(each, alert=arguments.alert or each.alert)
+            lists[each.name] = each.with_alert(arguments.alert) if arguments.alert and not each.expect_within else each
     return list(lists.values())
 
 

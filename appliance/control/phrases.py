@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from appliance.control.operation import Control, operation
 from appliance.errors import UserError
 from appliance.service.config.dotted_keys import DottedKey
+from appliance.speech.model import Model
+from appliance.speech.patterns import pronounce_patterns
+from appliance.speech.phrase_review import Review, review
+from appliance.speech.phrases import without_phones, written_key
+
+_MOST_COMPARED = 500
 
 
 class LinePhrases(NamedTuple):
@@ -23,6 +29,7 @@ class AllPhrases(NamedTuple):
 class AddedPhrase(NamedTuple):
     phrase: str
     lines: list[str]  # those that did not have it yet
+    review: Review
 
 
 class RemovedPhrase(NamedTuple):
@@ -44,28 +51,32 @@ def add_phrase(control: Control, line: str, text: str) -> AddedPhrase:
     from appliance.service.config.document import append_to_list
 
     text, written = " ".join(text.split()), control.running.written
-    names = [name for name in written.line_names(line) if not _among(text, written.texts(_key(name)))]
+    names = [name for name in written.line_names(line) if not among(text, written.texts(_key(name)))]
     with control.editing() as document:
         for name in names:
             append_to_list(written.table_to_edit(document, _key(name)), "phrases", text)
-    return AddedPhrase(text, names)
+    first = written.line_names(line)[0]
+    model = control.running.compiled.model_for(line_name=first)
+    return AddedPhrase(text, names, reviewed(model, text, written.texts(_key(first))))
+
+
+@operation
+def check_phrase(control: Control, text: str) -> Review:
+    return reviewed(control.running.compiled.model_for(), " ".join(text.split()), ())
 
 
 @operation
 def remove_phrase(control: Control, line: str, text: str) -> RemovedPhrase:
     lines, written = list_phrases(control, line).lines, control.running.written
-    names = [each.line for each in lines if _among(text, each.phrases)]
-    lists = sorted({name for each in lines for name, phrases in each.lists.items() if _among(text, phrases)})
+    names = [each.line for each in lines if among(text, each.phrases)]
+    lists = sorted({name for each in lines for name, phrases in each.lists.items() if among(text, phrases)})
     if not names and lists:
-        raise UserError(f'"{text}" is in the shared list {lists[0]}; see get list.{lists[0]}')
+        raise UserError(f'"{text}" is in the shared list {lists[0]}; type list remove {lists[0]} {text}')
     if not names:
         raise UserError(f'"{text}" is not among the phrases; see phrase list')
     with control.editing() as document:
         for name in names:
-            phrases = written.table_to_edit(document, _key(name))["phrases"]
-            for index in reversed(range(len(phrases))):
-                if _among(text, [str(phrases[index])]):
-                    del phrases[index]
+            remove_among(written.table_to_edit(document, _key(name))["phrases"], text)
     return RemovedPhrase(text, names, lists)
 
 
@@ -73,6 +84,19 @@ def _key(line: str) -> DottedKey:
     return DottedKey("line", line, "phrases")
 
 
-def _among(text: str, phrases: Iterable[str]) -> bool:
-    words = text.casefold().split()
-    return any(phrase.casefold().split() == words for phrase in phrases)
+def among(text: str, phrases: Iterable[str]) -> bool:
+    """A phrase may be named without its phones."""
+    key = written_key(text)
+    return any(key in (written_key(phrase), written_key(without_phones(phrase))) for phrase in phrases)
+
+
+def remove_among(phrases: list[str], text: str) -> None:
+    for index in reversed(range(len(phrases))):
+        if among(text, [str(phrases[index])]):
+            del phrases[index]
+
+
+def reviewed(model: Model, text: str, beside: Sequence[str]) -> Review:
+    """As `tipring check` would show it among those phrases. Too many of them would keep the console waiting."""
+    others = [phrase for phrase in beside[-_MOST_COMPARED:] if not among(text, [phrase])]
+    return next(review(pronounce_patterns(model, [text, *others])))

@@ -11,6 +11,7 @@ from appliance.lists.phrase_list import FORMAT_VERSION, Entry, PhraseList
 _EXPLAINED = {
     "alert": "once the different phrases that were heard weigh this much",
     "within": "seconds",
+    "alert_later": "the level once the call is longer than that",
     "side": "only this party's speech counts",
     "threshold": "a hit of less confidence weighs nothing,",
     "sure": "and only from this on all of its weight",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class PhraseList:
     threshold: float | None = None
     sure: float | None = None
     report: bool | None = None
+    alert_later: float | None = None
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -49,6 +50,15 @@ class PhraseList:
         """Then they are as good as a line's own."""
         rules = self.alert, self.expect_within, self.side, self.threshold
         return self.reports_hits and not self.exceptions and all(rule is None for rule in rules)
+
+    def with_alert(self, level: float) -> PhraseList:
+        """The later level moves with it."""
+        later = round(self.alert_later * level / self.alert, 2) if self.alert_later and self.alert else None
+        return replace(self, alert=level, alert_later=later)
+
+    def level_at(self, seconds: float) -> float | None:
+        """So many seconds into a call."""
+        return self.alert_later if self.alert_later and self.within and seconds > self.within else self.alert
 
     def is_for(self, side: str | None) -> bool:
         """A source that cannot tell the parties apart may be hearing the right one."""

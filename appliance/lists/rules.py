@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from appliance.errors import UserError
@@ -13,7 +13,10 @@ from appliance.speech.decoder import Plan
 from appliance.speech.joint_plan import JointPlan, Part
 from appliance.speech.model import Model
 from appliance.speech.patterns import Pattern, pronounce_patterns
-from appliance.speech.spotting import check_threshold, compile_patterns, compile_phrases
+from appliance.speech.spotting import PhrasePlan, check_threshold, compile_patterns, compile_phrases
+
+# Where unsure hits bring little, this share of the beam loses hardly any weight, and takes a third of the time.
+_NARROW_BEAM = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +96,14 @@ class ListCompiler:
         except UserError as error:
             raise UserError(f"list {written.name!r}: {error}") from error
         exceptions_plan = compile_patterns(self._model, exceptions, threshold) if exceptions else None
-        return rule, Part(compile_patterns(self._model, phrases, threshold), written.name, exceptions_plan)
+        return rule, Part(compile_list(self._model, phrases, rule), written.name, exceptions_plan)
+
+
+def compile_list(model: Model, phrases: Sequence[Pattern], rule: ListRule) -> PhrasePlan:
+    plan = compile_patterns(model, phrases, rule.threshold)
+    if rule.list.sure is None:
+        return plan
+    return replace(plan, settings=replace(plan.settings, beam=plan.settings.beam * _NARROW_BEAM))
 
 
 def _key(written: PhraseList, threshold: float) -> tuple[PhraseList, float]:

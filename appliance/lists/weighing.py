@@ -48,7 +48,7 @@ class Weighing:
         self._reported: deque[Said] = deque(maxlen=_REMEMBERED)
         self._resumed = 0.0
 
-    def hear(self, hit: Hit, side: str | None, rules: Rules) -> Verdict:
+    def hear(self, hit: Hit, side: str | None, rules: Rules, began: float = 0.0) -> Verdict:
         """Takes every hit, in the decoder's order. `side` is whose speech it is, where the source can tell."""
         said = Said(hit, side)
         if hit.list_name is None:
@@ -61,7 +61,7 @@ class Weighing:
             return Verdict(False)
         if any(other.hit.list_name == hit.list_name and other.overlaps(said) for other in self._exceptions):
             return Verdict(False)
-        return Verdict(rule.reports_hits and self._is_news(said), self._weigh(said, rule))
+        return Verdict(rule.reports_hits and self._is_news(said), self._weigh(said, rule, began))
 
     def pass_time(
         self, began: float, seconds: float, side: str | None, rules: Rules, ended: bool = False
@@ -98,17 +98,18 @@ class Weighing:
         self._reported.append(said)
         return True
 
-    def _weigh(self, said: Said, rule: ListRule) -> list[Alert]:
+    def _weigh(self, said: Said, rule: ListRule, began: float) -> list[Alert]:
         name, hit = rule.list.name, said.hit
         if rule.list.expect_within is not None:
             self._settled.add(name)
-        if rule.list.alert is None or name in self._alerted or not (entry := rule.entries.get(hit.phrase)):
+        level = rule.list.level_at(hit.end - began)
+        if level is None or name in self._alerted or not (entry := rule.entries.get(hit.phrase)):
             return []
         self._scales[name].add(said, entry, rule.share(hit.confidence), rule.list.within)
         counted = self._scales[name].counted()
         if total(counted) > total(self.peaks.get(name, [])):
             self.peaks[name] = counted
-        if total(counted) < rule.list.alert or entry.weight < 0:
+        if total(counted) < level or entry.weight < 0:
             return []
         self._alerted.add(name)
         del self._scales[name]

@@ -15,7 +15,7 @@ from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.config.thresholds import phrase_key
 from appliance.service.dialogs.dialog import Dialog
 from appliance.speech.decoder import Plan
-from appliance.speech.model import model_path
+from appliance.speech.model import Model, model_path
 from appliance.speech.model_copy import LoadedModel, copy_model
 from appliance.speech.spotting import Hit
 
@@ -73,6 +73,13 @@ class Compiled:
 
     def model_of(self, line: LineConfig) -> LoadedModel:
         return self.by_model[line.model].loaded
+
+    def model_for(self, *, line_name: str | None = None, list_name: str | None = None) -> Model:
+        """Of that line, or of one with that list, or else of the first."""
+        for line in self.config.lines:
+            if line.name == line_name or any(each.name == list_name for each in line.lists):
+                return self.model_of(line).model
+        return next(iter(self.by_model.values())).loaded.model
 
 
 def compile_config(config: Config, previous: Compiled | None = None) -> Compiled:

@@ -7,13 +7,9 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
 from tests.rig.command import TIPRING
-
-EXAMPLES = Path(__file__).parents[2] / "examples" / "phrases"
-ALERTS = {"scam": 3, "cancellation": 2}  # different phrases in one recording
 
 
 def main(sets, model="en"):
@@ -39,14 +35,6 @@ def main(sets, model="en"):
     spot("calls", "0.5")
     spot("wake", "0", background=True)
     spot("orders", "0.5", background=True)
-    for name, needed in ALERTS.items():
-        for speech in ("background", "calls"):
-            heard = defaultdict(set)
-            hits = results(speech, "spot", "--phrases", EXAMPLES / f"{name}.txt")
-            for hit in map(json.loads, Path(hits).read_text().splitlines()):
-                heard[hit["file"]].add(hit["phrase"])
-            counts = [len(phrases) for phrases in heard.values()]
-            print(f"{name} list on {speech}: {sum(counts)} phrases heard, {sum(n >= needed for n in counts)} alerts")
     for size in (716, 2864):
         grammars = (sets / "sentences" / f"{side}-{size}.abnf" for side in ("in", "out"))
         runs = [results("sentences", "recognize", "--grammar", grammar) for grammar in grammars]

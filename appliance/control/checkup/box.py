@@ -36,6 +36,12 @@ def check_config(compiled: Compiled) -> Iterator[Finding]:
     for name, listening in compiled.lines.items():
         if listening.phrases is None and listening.grammar is None and listening.dialog is None:
             yield Finding("note", f"line {name}", f"it has no phrases; in the console: phrase add {name} TEXT")
+    used = {each.name for line in config.lines for each in line.lists}
+    for name in (name for name, each in config.lists.items() if each.name not in used):
+        yield Finding("PROBLEM", f"list {name}", f"no line uses it; in the console: list use LINE {name}")
+    for line in config.lines:
+        for each in (each for each in line.lists if not each.is_for(line.settings.side)):
+            yield Finding("note", f"line {line.name}", f"its list {each.name} is for the side {each.side}, and so idle")
     yield from _check_outputs(config)
 
 

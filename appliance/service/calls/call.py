@@ -126,7 +126,7 @@ class Call:
             return
         shift = self.conversation.shift
         shifted = replace(hit, start=hit.start + shift, end=hit.end + shift)
-        verdict = self.conversation.weighing.hear(shifted, self.side, self.rules.listening.lists)
+        verdict = self.conversation.weighing.hear(shifted, self.side, self.rules.listening.lists, self.began + shift)
         if verdict.report:
             span, clip = self._span(hit.start, hit.end), str(store_clip()) if store_clip else None
             self.report(PhraseEvent(hit.phrase, hit.confidence, *span, clip, heard=hit.wording))

@@ -35,6 +35,9 @@ class ListTable:
     within: float | None = setting(
         "Only hits within so many seconds add up.", None, range=(1, _DAY), unset="the whole call"
     )
+    alert_later: float | None = setting(
+        "The level once a call is longer than `within`.", None, range=(0.01, 10_000), unset="`alert`"
+    )
     expect_within: float | None = setting(
         "Raise an `alert` if none of the phrases has been heard so many seconds into a call.", None, range=(1, _DAY)
     )
@@ -51,7 +54,8 @@ class ListTable:
 # `except` cannot be the name of a field.
 _EXCEPT = Setting("A hit that one of these phrases overlaps does not count.", (), tidy=listed, kind=tuple)
 LIST_KEYS = {**settings_of(ListTable), "except": _EXCEPT}
-_RULES = ("alert", "within", "expect_within", "side", "threshold", "sure", "report")
+DEFINING_KEYS = ("phrases", "file", "based_on", "weights", "signs")
+_RULES = ("alert", "alert_later", "within", "expect_within", "side", "threshold", "sure", "report")
 
 
 def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
@@ -64,7 +68,10 @@ def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
         with about(f"list {name[:MAX_NAME_CHARACTERS]!r}"):
             if len(name) > MAX_NAME_CHARACTERS:
                 raise UserError(f"name is longer than the limit of {MAX_NAME_CHARACTERS} characters")
-            lists[name] = _checked(_read_table(name.strip(), values, folder))
+            only_adjusts = name in built_in_lists() and values.keys().isdisjoint(DEFINING_KEYS)
+            lists[name] = _checked(
+                _read_table(name.strip(), values | ({"based_on": name} if only_adjusts else {}), folder)
+            )
         if (phrases := phrases + len(lists[name].entries)) > MAX_LISTED_PHRASES:
             raise UserError(f"all lists together hold more than the limit of {MAX_LISTED_PHRASES} phrases")
     return lists
@@ -126,7 +133,7 @@ def _read_table(name: str, values: dict[str, Any], folder: Path) -> PhraseList:
     table = read_table(ListTable, values, folder, others=["except", "weights", "signs"])
     if table.file and table.based_on:
         raise UserError("file and based_on each give a list to start from, so it cannot have both")
-    base = find_list(table.based_on, {}) if table.based_on else PhraseList(name)
+    base = _built_in(table.based_on) if table.based_on else PhraseList(name)
     base = _read_file(name, table.file) if table.file else base
     try:
         exceptions = _EXCEPT.checked("except", values.get("except", ()))
@@ -134,6 +141,7 @@ def _read_table(name: str, values: dict[str, Any], folder: Path) -> PhraseList:
         raise UserError(str(error)) from None
     entries = _merged([*map(Entry, table.phrases), *base.entries], base, list(_weighted(values)))
     rules = {key: value for key in _RULES if (value := getattr(table, key)) is not None}
+    base = base.with_alert(table.alert) if table.alert else base
     return replace(base, name=name, entries=entries, exceptions=(*base.exceptions, *exceptions), **rules)
 
 
@@ -151,14 +159,14 @@ def _merged(plain: list[Entry], base: PhraseList, weighted: list[Entry]) -> tupl
 def _weighted(values: Mapping[str, Any]) -> Iterator[Entry]:
     if not isinstance(signs := values.get("signs", {}), dict):
         raise UserError('signs must be tables, each under a line such as [signs."asks for gift cards"]')
-    for number, (sign, weights) in enumerate([(None, values.get("weights", {})), *signs.items()]):
-        table = f"sign number {number}" if number else "weights"
+    for number, (sign, weights) in enumerate([*signs.items(), (None, values.get("weights", {}))], 1):
+        table = "weights" if sign is None else f"sign number {number}"
         if sign is not None and not (sign.strip() and sign.isprintable() and len(sign) <= MAX_SIGN_CHARACTERS):
             raise UserError(f"the name of {table} must be 1 to {MAX_SIGN_CHARACTERS} printable characters")
         if not isinstance(weights, dict):
             raise UserError(f'{table} must be a table, of lines such as "gift card" = 3')
         for position, (text, weight) in enumerate(weights.items(), 1):
-            if text in LIST_KEYS and (text in _RULES[:3] or type(weight) not in (int, float)):
+            if text in LIST_KEYS and (text in _RULES[:4] or type(weight) not in (int, float)):
                 raise UserError(f"the key {text} stands among the {table}; move it up, above that table")
             if type(weight) not in (int, float) or not abs(weight) <= MAX_WEIGHT:
                 raise UserError(
@@ -175,6 +183,8 @@ def _checked(read: PhraseList) -> PhraseList:
     if read.alert and read.alert > most:
         has = f"all of its phrases weigh only {most:g}" if read.is_weighted else f"the list has only {most:g} phrases"
         raise UserError(f"alert is {read.alert:g}, but {has}")
+    if read.alert_later and not (read.alert and read.within):
+        raise UserError("alert_later needs alert and within")
     if read.expect_within and not read.entries:
         raise UserError("expect_within needs phrases to expect")
     return read

@@ -52,7 +52,7 @@ def test_a_config_overrides_its_file(tmp_path):
         ('no "payment" is needed', -2),
         ("new", 1),
     }
-    assert read.entries[1].sign == "asks for gift cards"
+    assert read.entries[0].sign == "asks for gift cards"
 
 
 def test_a_phrase_file_and_a_config_can_be_named_too(tmp_path):

@@ -199,3 +199,10 @@ def test_a_transcript_gives_the_hits_that_clear_speech_does(en, said):
     read = read_list(en, listed(text), 0.5)
     heard = TranscriptListener(en, [read]).hear(speak(en, [Turn(None, said.title() + "!")]))
     assert [each.hit.heard for each in RecordedCall({"x": read.rule}).hear(heard)] == reported(en, text, said)
+
+
+def test_the_level_may_be_higher_once_the_call_has_lasted(en):
+    text = "alert_later = 6\n" + WEIGHTED
+    assert alerts(en, text, "don't tell anyone", 1.0, "gift card")
+    assert alerts(en, text, 20.0, "don't tell anyone", 1.0, "gift card") == []
+    assert alerts(en, text, 20.0, "don't tell anyone", 1.0, "gift card", 1.0, "right now")

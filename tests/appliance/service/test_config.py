@@ -77,7 +77,7 @@ def test_a_user_who_cannot_write_the_system_folder_gets_one_at_home(tmp_path, mo
         (LINE + 'dtmf = "no"', "dtmf must be true or false"),
         (LINE + "workers = 2", "workers is for the whole box"),
         (LINE + LINE.replace('"a"', '"b"') + 'model = "en-gaussian"', "their model must be the same"),
-        (LINE + 'lists = ["scam"]', "there is no list 'scam'"),
+        (LINE + 'lists = ["scams"]', "there is no list 'scams'"),
         (LINE + LINE, "2 lines are named 'a'"),
         (LINE.replace('"a"', '"*"'), "reserved"),
         (LINE + "rate = 8000\n" + LINE.replace('"a"', '"b"') + "rate = 48000", "their rate must be the same"),

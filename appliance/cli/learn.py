@@ -1,0 +1,114 @@
+"""tipring learn"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from appliance.cli import options
+from appliance.cli.recordings import Blocks, for_each_recording
+from appliance.errors import UserError
+from appliance.lists.learning.examples import Kind, examples_of
+from appliance.lists.learning.hearing import SpeechHeard
+from appliance.lists.learning.learner import Learned, Wishes, learn
+from appliance.lists.list_file import list_text
+from appliance.lists.phrase_list import PhraseList
+from appliance.lists.recorded_call import Heard, RecordedCall
+from appliance.measuring.labelled_calls import LabelledCall, read_calls
+from appliance.reporting.events import printable
+from appliance.service.config.lists import named_lists
+from appliance.speech.decoder import Decoder
+from appliance.speech.model import Model, load_model
+from appliance.speech.spotting import Hit, PhrasePlan
+from appliance.training.corpora import audio_files
+from appliance.writing import write_atomically
+
+MOST_PHRASES = 5000
+_NAMES = {Kind.WANTED: "wanted", Kind.UNWANTED: "unwanted", Kind.ORDINARY: "ordinary"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    def add_paths(name: str, help: str, metavar: str = "PATH") -> None:
+        parser.add_argument(name, type=Path, action="extend", nargs="+", default=[], metavar=metavar, help=help)
+
+    parser.add_argument("calls", type=Path, nargs="*", metavar="CALLS", help="CSV or JSON lines, with text and wanted")
+    options.add_label(parser)
+    add_paths("--wanted", "calls that should alert: a table, a text file of one a line, or a folder of text files")
+    add_paths("--unwanted", "calls that should not, though they may sound alike")
+    add_paths("--ordinary", "everyday calls, which should hardly ever alert")
+    add_paths("--speech", "recordings of any talk, to measure false hits on", "FOLDER")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the list file to write")
+    parser.add_argument("--suggest", metavar="LIST", help="a list to start from; its phrases are weighed anew")
+    parser.add_argument("--most", type=int, default=300, metavar="N", help="phrases to find (default: 300)")
+    parser.add_argument(
+        "--false-alerts", type=float, default=3, metavar="PERCENT", help="of unwanted calls, at most (default: 3)"
+    )
+    options.add_model(parser)
+
+
+def run(arguments: Namespace) -> int:
+    if not (0 <= arguments.most <= MOST_PHRASES and 0 <= arguments.false_alerts < 100):
+        raise UserError(f"--most must be from 0 to {MOST_PHRASES}, and --false-alerts from 0 to below 100")
+    _check_out(arguments)
+    model, start, calls = load_model(arguments.model), _start(arguments.suggest), _calls(arguments)
+    recordings = [str(file) for path in arguments.speech for file in (audio_files(path) if path.is_dir() else [path])]
+    if arguments.speech and not recordings:
+        raise UserError(f"{arguments.speech[0]}: holds no recordings")
+    wishes = Wishes(start, arguments.most, arguments.false_alerts / 100)
+    hear_speech = partial(_hear_speech, model, recordings) if recordings else None
+    learned = learn(model, examples_of(model, calls, start), wishes, hear_speech)
+    kinds = Counter(kind for kind, _ in calls)
+    counted = ", ".join(f"{kinds[kind]} {_NAMES[kind]}" for kind in Kind if kinds[kind])
+    about = [f"Made by `tipring learn` from {counted} calls.", _estimate(learned)]
+    write_atomically(arguments.out, list_text(learned.list, about).encode(), 0o644)
+    print(printable(f"{arguments.out}: {len(learned.list.entries)} phrases, and an alert at {learned.list.alert:g}"))
+    print(about[1])
+    return 0
+
+
+def _check_out(arguments: Namespace) -> None:
+    out, given = arguments.out, [*arguments.calls, *arguments.wanted, *arguments.unwanted, *arguments.ordinary]
+    if not out.parent.is_dir() or (out.exists() and not out.is_file()):
+        raise UserError(f"{out}: --out must name a file in a folder that exists")
+    if out.resolve() in {path.resolve() for path in given}:
+        raise UserError(f"{out}: holds calls to learn from, and would be written over")
+
+
+def _start(name: str | None) -> PhraseList:
+    lists = named_lists(name) if name else [PhraseList("")]
+    if len(lists) != 1:
+        raise UserError(f"{name}: has {len(lists)} lists, but --suggest takes one")
+    return replace(lists[0], name="learned")
+
+
+def _calls(arguments: Namespace) -> list[tuple[Kind, LabelledCall]]:
+    labelled = (call for path in arguments.calls for call in read_calls(path, arguments.label))
+    calls = [(Kind.WANTED if call.wanted else Kind.UNWANTED, call) for call in labelled]
+    for kind, name in _NAMES.items():
+        paths = getattr(arguments, name)
+        calls += [(kind, call) for path in paths for call in read_calls(path, wanted=kind is Kind.WANTED)]
+    if unwritten := next((call for _, call in calls if call.recording and not call.turns), None):
+        raise UserError(f"{unwritten.name!r} has no transcript; learn needs a text or turns for each call")
+    return calls
+
+
+def _hear_speech(model: Model, recordings: Sequence[str], plan: PhrasePlan) -> SpeechHeard:
+    decoder, call = Decoder(model), RecordedCall({})
+    hits: list[Hit] = []
+
+    def hear(_path: str, channels: int, blocks: Blocks) -> None:
+        told = call.listen(decoder, plan, blocks, [None] * channels)
+        hits.extend(each.hit for each in told if isinstance(each, Heard))
+
+    if for_each_recording(recordings, hear):
+        raise UserError("some of the speech could not be read")
+    return SpeechHeard(hits, call.seconds / 3600)
+
+
+def _estimate(learned: Learned) -> str:
+    shares = (f"{share:.1%} of {calls} {_NAMES[kind]}" for kind, (calls, share) in learned.held_out.items())
+    return f"Of held-out calls, heard with simulated misses and false hits, it alerted on {', '.join(shares)}."

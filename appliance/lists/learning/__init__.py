@@ -1,0 +1,1 @@
+"""Makes a list from transcripts of wanted and unwanted calls."""
