@@ -47,6 +47,10 @@ class Ability(Flag):
     ANSWER = auto()
     """It hears only the calls that it picks up."""
     SET_GAIN = auto()
+    HANG_UP = auto()
+    """It can end the call itself, and not just leave it."""
+    WHISPER = auto()
+    """It can play to the callee alone."""
 
 
 @dataclass(frozen=True, slots=True)

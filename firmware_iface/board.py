@@ -16,7 +16,7 @@ from typing import ClassVar
 
 from firmware_iface.audio import FRAME_SECONDS, Samples
 from firmware_iface.behaviour import Behaviour
-from firmware_iface.events import CallEnd, Event, PresentFaults, Report, Stream
+from firmware_iface.events import CallEnd, Event, PresentFaults, Report, Standing, Stream
 from firmware_iface.settings import LineSettings, SourceSettings
 
 
@@ -59,6 +59,9 @@ class Board(ABC):
 
     def answer(self, line: str) -> None:  # noqa: B027
         """Picks up a ringing line now. A modem does so by itself on the ring that the line's `answer` gives."""
+
+    def tell_standing(self, inquiry: int, standing: Standing | None) -> None:  # noqa: B027
+        """Replies to the Inquiry with that number."""
 
     def play(self, stream: Stream, prompt: Samples) -> None:  # noqa: B027
         """Starts an 8 kHz prompt in place of any that is playing; Played follows. Its echo is kept out of Audio."""

@@ -2,7 +2,7 @@
 
 import re
 
-from firmware_iface.countries import COUNTRIES
+from firmware_iface.countries import country_of
 from firmware_iface.events import CallerId
 
 _SINGLE, _MULTIPLE = 0x04, 0x80
@@ -40,7 +40,7 @@ def from_parameters(data: bytes, country: str) -> CallerId | None:
     fields = {}
     while len(data) >= 2 and len(data) >= (end := 2 + data[1]):
         fields[data[0]], data = data[2:end], data[end:]
-    dialable = fields.get(_DIALABLE_NUMBER) if COUNTRIES[country].sends_dialable_number else None
+    dialable = fields.get(_DIALABLE_NUMBER) if country_of(country).sends_dialable_number else None
     number = fields.get(_NUMBER) or dialable or fields.get(_NO_NUMBER, b"")
     return _unless_empty(from_fields(number, fields.get(_NAME, b"")))
 

@@ -4,11 +4,15 @@ A stream of audio runs: Opened, then Audio, Gap and signals, then Closed. Where 
 modem, AudioSocket, RTP) a stream is one call, with CallStart right after Opened and CallEnd right before Closed. On a
 tap (ALSA) the stream lasts as long as the line, and inferred calls come and go inside it.
 
-What concerns a line rather than one of its streams (PresentFaults, Ended, a modem's Ring and CallerId) may come on
-a stream that was never opened, of which only `line` matters.
+What concerns a line rather than one of its streams (PresentFaults, Ended, Inquiry, a modem's Ring and CallerId) may
+come on a stream that was never opened, of which only `line` matters.
 """
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from math import ceil
 
 from firmware_iface.audio import FRAME_BYTES, FRAME_SECONDS
@@ -83,12 +87,19 @@ class CallStart:
     """False where this may be the call before, going on after a pause."""
     sender: str | None = None
     """Where each call has its own stream but its end is a guess: the same for a call that goes on in a new one."""
+    caller: CallerId | None = None
+    called: str | None = None
+    pbx_id: str | None = None
+    overheard: bool = False
+    """The PBX lets the box listen to other people's call, rather than answer it."""
 
 
 @dataclass(slots=True)
 class CallEnd:
     cause: str
     inferred: bool = False
+    result: Mapping[str, str] | None = None
+    """From whoever hangs up, for the PBX's dialplan."""
 
 
 @dataclass(slots=True)
@@ -107,6 +118,21 @@ class CallerId:
     """Why there is no number: "private" or "unavailable"."""
     waiting: bool = False
     """A second caller's, by call waiting: the call in progress keeps its own."""
+
+
+class Standing(StrEnum):
+    KNOWN = "known"
+    REMEMBERED = "remembered"
+    """Has passed a dialog, and so rings through. That proves little, so the call is still listened to."""
+    BLOCKED = "blocked"
+
+
+@dataclass(slots=True)
+class Inquiry:
+    """Asks for the caller's standing, before the call is answered. Reply with `Board.tell_standing`."""
+
+    number: int
+    start: CallStart
 
 
 @dataclass(slots=True)
@@ -140,6 +166,6 @@ class Ended:
     """A `file:` line has played to its end, or has failed; nothing more will come from it."""
 
 
-Signal = Ring | CallerId | Key | Tone
+Signal = Ring | CallerId | Inquiry | Key | Tone
 Event = Opened | Closed | Audio | Gap | Rewind | CallStart | CallEnd | Signal | Played | PresentFaults | Ended
 Report = tuple[Stream, Event]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from firmware_iface.behaviour import KINDS, Ability, Address, Behaviour, behaviour_of
-from firmware_iface.countries import COUNTRIES
+from firmware_iface.countries import is_country
 from firmware_iface.errors import SourceError
 from firmware_iface.setting import check_settings, setting, settings_of
 
@@ -54,7 +54,9 @@ def _commands(value: object) -> list[str]:
 
 
 def _country(value: object) -> str:
-    return str(value).strip().lower().replace("gb", "uk")
+    if not is_country(country := str(value).strip().lower().replace("gb", "uk")):
+        raise ValueError("country must be a country's code of two letters, such as us, uk or de")
+    return country
 
 
 def _ring(value: object) -> object:
@@ -119,7 +121,7 @@ class LineSettings:
     gain: int | None = setting("alsa, modem: capture volume, in percent.", None, range=(0, 100), unset="left alone")
     dtmf: bool = setting("Report keys. They can be PINs or card numbers.", False)
     country: str = setting(
-        "Whose tones to expect, and the modem's country.", "us", choices=tuple(COUNTRIES), tidy=_country
+        "Two letters: whose numbers and tones to expect, and the modem's country.", "us", tidy=_country
     )
     answer: int = setting(
         "modem: the ring on which to pick up; it hears only calls that it answers.",
@@ -129,6 +131,8 @@ class LineSettings:
         tidy=_ring,
     )
     side: str | None = setting("Which party this line hears, if only one; copied into its events.", None)
+    screens: bool = False
+    """Whether to pick up may depend on the caller, so the board makes an Inquiry first."""
 
     def __post_init__(self) -> None:
         check_settings(self)

@@ -43,7 +43,9 @@ def run(arguments: Namespace) -> int:
     except UserError as error:
         logging.error("%s", journal.loggable(error))
         return os.EX_CONFIG  # for which systemd does not restart it
-    control = Control(daemon.running, daemon.reporter, daemon.state_dir, daemon.lines, daemon.history.file)
+    control = Control(
+        daemon.running, daemon.reporter, daemon.state_dir, daemon.lines, daemon.history.file, daemon.remembered
+    )
     control.note_file()
 
     def reload() -> None:

@@ -21,6 +21,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from appliance.callers.remembered import Remembered
 from appliance.control.cable import Cable, CableGuard, cable_of
 from appliance.errors import UserError
 from appliance.history.database import HistoryFile
@@ -51,6 +52,7 @@ class Control:
     state_dir: Path
     lines: Callable[[], list[LineStatus]]
     history: HistoryFile
+    remembered: Remembered
     cable: Cable | None = None  # how its holder reaches the box, where that is the console's serial port
     _guard: CableGuard = dataclasses.field(default_factory=CableGuard)
     _executor: ThreadPoolExecutor = dataclasses.field(default_factory=partial(ThreadPoolExecutor, 1, THREAD_NAME))

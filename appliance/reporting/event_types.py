@@ -27,6 +27,9 @@ class CallFacts(JsonFields):
     side: str | None = None
     caller: str | None = None  # the number, or the name where there is no number
     caller_name: str | None = None
+    standing: str | None = None  # known, remembered or blocked
+    called: str | None = None
+    pbx_id: str | None = None
 
 
 NO_CALL = CallFacts()
@@ -64,6 +67,7 @@ class AlertEvent(EventBody, name="alert"):
     test: bool = False
     heard: Sequence[str] = ()
     reasons: Sequence[str] = ()
+    actions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,13 @@ class DialogEvent(EventBody, name="dialog"):
     state: str
     answers: Mapping[str, Any]
     hung_up: bool
+    transfer: str | None = None
+
+
+@dataclass(frozen=True)
+class MessageEvent(EventBody, name="message"):
+    file: str
+    duration: float
 
 
 @dataclass(frozen=True)

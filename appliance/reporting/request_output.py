@@ -20,7 +20,7 @@ from appliance.reporting.settings import OutputSettings
 from firmware_iface.setting import listed, setting
 
 EVERY_EVENT = "*"
-DEFAULT_EVENTS = ("alert", "lasting_fault")
+DEFAULT_EVENTS = ("alert", "message", "lasting_fault")
 SCAN_BATCH = 500
 PATIENT_TRIES = 8  # about a minute and a half
 LONGEST_ASKED_DELAY_SECONDS = 3600

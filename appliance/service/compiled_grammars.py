@@ -1,4 +1,4 @@
-"""The grammars and dialogs of one config, each compiled once, and taken over from the last while its files stay."""
+"""The grammars, dialogs and warnings of a config, each made once, and taken over from the last while its files stay."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from appliance.held_files import Held, holding, reads_the_same
+from appliance.service.alert_actions import AlertAction, sound_of
 from appliance.service.budget import Budget
 from appliance.service.config import LineConfig
+from appliance.service.config.actions import ActionSettings
 from appliance.service.dialogs.dialog import Dialog, compile_dialog
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import Model
 from appliance.speech.recognition import GrammarPlan, compile_grammar
+from firmware_iface.audio import Samples
 
 T = TypeVar("T")
 
@@ -43,8 +46,20 @@ class CompiledGrammars:
         self._budget.add_plan(network := self._once(line.grammars, shared))
         return self._once((network, line.rejection, line.threshold), own)
 
-    def dialog(self, line: LineConfig) -> Dialog | None:
-        if not (path := line.dialog):
+    def action(self, settings: ActionSettings) -> AlertAction:
+        sounds = (self._sound(texts, settings.voice) for texts in (settings.say or settings.whisper, settings.announce))
+        return AlertAction(settings, next(sounds), next(sounds), self.dialog(settings.dialog))
+
+    def _sound(self, prompts: tuple[str, ...], voice: str) -> Samples | None:
+        if not prompts:
+            return None
+        self._budget.add_prompts(
+            [sound := self._once((prompts, voice), lambda: sound_of(prompts, voice, self._folder))]
+        )
+        return sound
+
+    def dialog(self, path: Path | None) -> Dialog | None:
+        if not path:
             return None
         dialog = self._once(path, lambda: compile_dialog(self._model, path, self._budget))
         self._budget.add_prompts(dialog.prompts.clips.values())  # for one that was taken over

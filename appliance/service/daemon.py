@@ -10,6 +10,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Literal
 
+from appliance.callers.remembered import Remembered
 from appliance.history.keeper import History
 from appliance.reporting.events import BOX, printable
 from appliance.reporting.reporter import Reporter
@@ -19,6 +20,7 @@ from appliance.service.calls.unended import EVENTS_SEARCHED, missing_ends
 from appliance.service.clips import Clips
 from appliance.service.config.running import RunningConfig
 from appliance.service.listening import Compiled
+from appliance.service.room import Room
 from appliance.service.workers.line import LineContext, LineStatus
 from appliance.service.workers.supervisor import START_SECONDS, Workers
 
@@ -32,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    """It follows `running`. Other threads may use `reporter`, `history`, `state_dir` and `lines()`."""
+    """It follows `running`. Other threads may use `reporter`, `history`, `remembered`, `state_dir` and `lines()`."""
 
     def __init__(self, running: RunningConfig, stdout: Literal["json", "text"]) -> None:
         config = running.config
@@ -46,7 +48,8 @@ class Daemon:
             self.reporter.emit(line, end, facts)
         self.history = History(self.reporter, self.state_dir, config.reporting)
         self._clips = Clips(self.state_dir / "clips", config.clips, self.reporter.faults)
-        self._workers = Workers(LineContext(self.reporter, self._clips))
+        self._room, self.remembered = Room(self.reporter.faults), Remembered(self.state_dir)
+        self._workers = Workers(LineContext(self.reporter, self._clips, self._room, self.remembered))
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()
         self._ready = False
@@ -68,6 +71,7 @@ class Daemon:
         try:
             return self._loop.run_until_complete(self._serve(stay))
         finally:
+            self._room.keep_pins(())
             self._clips.close()
             self.history.close()
             self.reporter.close()
@@ -76,7 +80,7 @@ class Daemon:
     async def _serve(self, stay: bool) -> bool:
         for stop_signal in (signal.SIGTERM, signal.SIGINT):
             self._loop.add_signal_handler(stop_signal, self._stopping.set)
-        self._workers.serve(self._applied)
+        self._serve_config()
         tick_seconds = min(TICK_SECONDS, (journal.watchdog_seconds() or 1) / 3)
         started = monotonic()
         while not self._stopping.is_set() and (stay or not self._is_done()):
@@ -87,6 +91,10 @@ class Daemon:
         failed = not self._stopping.is_set() and self._all_unreadable()
         await self._stop()
         return not failed
+
+    def _serve_config(self) -> None:
+        self._room.keep_pins({action.gpio for action in self._applied.config.actions if action.gpio})
+        self._workers.serve(self._applied)
 
     def _is_done(self) -> bool:
         """A console is not lost to a recording that was named there, nor to one that is named wrongly."""
@@ -159,7 +167,7 @@ class Daemon:
         self.history.configure(config.reporting)
         use_zone(config.box.timezone)
         self._clips.settings = config.clips
-        self._workers.serve(compiled)
+        self._serve_config()
         if (config.box.state_dir, config.box.realtime) != (old.box.state_dir, old.box.realtime):
             log.warning("a change of state_dir or realtime takes effect at the next start")
 

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from appliance.callers.book import CallerBook
 from appliance.errors import UserError
 from appliance.held_files import held
 from appliance.lists.rules import ListCompiler, Rules
+from appliance.service.alert_actions import AlertAction
 from appliance.service.budget import Budget
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
+from appliance.service.config.tables import about
 from appliance.service.config.thresholds import phrase_key
 from appliance.service.dialogs.dialog import Dialog
 from appliance.speech.decoder import Plan
@@ -38,6 +41,13 @@ class Listening:
     lists: Rules
     grammar: Plan | None = None  # each of the line's streams starts with this in its GRAMMAR slot
     dialog: Dialog | None = None
+    actions: tuple[AlertAction, ...] = ()
+    callers: CallerBook | None = None
+
+    @property
+    def dialogs(self) -> list[Dialog]:
+        return [dialog for dialog in (self.dialog, *(action.dialog for action in self.actions)) if dialog]
+
     threshold: float = 0  # the line's
     thresholds: Mapping[str, float] = field(default_factory=dict)  # phrases' own, by `phrase_key`
 
@@ -91,6 +101,7 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
     model_path(config.box.model)  # a wrong one is a mistake even while every line names its own
     by_model = {name: _ModelPlans(name, config.path.parent, earlier.get(name), budget) for name in names}
     thresholds = {phrase_key(text): own for text, own in config.thresholds.items()}
+    books = {country: config.callers.book(country) for country in {line.settings.country for line in config.lines}}
     for line in config.lines:
         plans, before = by_model[line.model], earlier.get(line.model)
         known = before.by_phrases if before and before.loaded is plans.loaded else {}
@@ -99,11 +110,19 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
             plans.by_phrases[key] = known.get(key) or _compile_phrases(plans.lists, line, lowest)
             budget.add_plan(plans.by_phrases[key].phrases)
         try:
-            grammar, dialog = plans.grammars.plan(line), plans.grammars.dialog(line)
+            grammar, dialog = plans.grammars.plan(line), plans.grammars.dialog(line.dialog)
         except UserError as error:
             raise PhraseError(line.name, error, "its grammar or dialog") from error
+        with about(f"an action of line {line.name!r}"):
+            actions = tuple(plans.grammars.action(each) for each in config.actions if line.name in each.lines)
         lines[line.name] = replace(
-            plans.by_phrases[key], grammar=grammar, dialog=dialog, threshold=line.threshold, thresholds=thresholds
+            plans.by_phrases[key],
+            grammar=grammar,
+            dialog=dialog,
+            threshold=line.threshold,
+            thresholds=thresholds,
+            actions=actions,
+            callers=books[line.settings.country],
         )
     for plans in by_model.values():
         plans.lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})

@@ -14,7 +14,7 @@ from firmware_iface.background import on_own_thread
 from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.device_board import DeviceBoard
 from firmware_iface.errors import SourceError
-from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, Stream
+from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, Standing, Stream
 from firmware_iface.modem.session import LEAVE_ANY_STATE, ModemSession
 from firmware_iface.modem.voice_call import VoiceCall
 from firmware_iface.settings import LineSettings, SourceSettings
@@ -34,7 +34,7 @@ class ModemBoard(DeviceBoard[serial.Serial]):
         "/dev/ttyACM0",
         Address.SERIAL_PORT,
         Calls.END_INFERRED,
-        Ability.PLAY | Ability.ANSWER | Ability.SET_GAIN,
+        Ability.PLAY | Ability.ANSWER | Ability.SET_GAIN | Ability.HANG_UP,
         keys=("modem_init",),
         analogue=True,
     )
@@ -56,6 +56,10 @@ class ModemBoard(DeviceBoard[serial.Serial]):
     def answer(self, line: str) -> None:
         if self._session:
             self._session.answer_now = True
+
+    def tell_standing(self, inquiry: int, standing: Standing | None) -> None:
+        if self._session:
+            self._session.screening.tell(inquiry, standing)
 
     def play(self, stream: Stream, prompt: Samples) -> None:
         if call := self._call_of(stream):

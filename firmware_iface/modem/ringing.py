@@ -53,8 +53,11 @@ class Ringing:
         events, self._events = self._events, []
         return events
 
+    def quiet_for(self, now: float) -> float:
+        return now - max(self._last_ring, self._last_field)
+
     def given_up(self, now: float) -> bool:
-        return bool(self.count or self.caller) and now - max(self._last_ring, self._last_field) > _GIVEN_UP_SECONDS
+        return bool(self.count or self.caller) and self.quiet_for(now) > _GIVEN_UP_SECONDS
 
     def reset(self) -> None:
         self.count, self.caller, self._events, self._fields = 0, None, [], []

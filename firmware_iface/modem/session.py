@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from firmware_iface.audio import RATE
 from firmware_iface.codings import Coding
-from firmware_iface.countries import COUNTRIES
+from firmware_iface.countries import country_of
 from firmware_iface.errors import SourceError
 from firmware_iface.events import FAR_END_HUNG_UP, CallEnd, CallerId, CallStart, Closed, Event, Opened, Report, Stream
 from firmware_iface.modem import dle
 from firmware_iface.modem.codecs import choose_codec
 from firmware_iface.modem.link import Link, Steps
 from firmware_iface.modem.ringing import Ringing
+from firmware_iface.modem.screening import Screening
 from firmware_iface.modem.voice_call import PHONE_LIFTED, VoiceCall
 from firmware_iface.settings import LineSettings
 
@@ -41,6 +42,7 @@ class ModemSession:
         self.caller_id_fault: str | None = None
         self.stream: Stream | None = None
         self.call: VoiceCall | None = None
+        self.screening = Screening()
         self._extra_commands = extra_commands
         self._ringing = Ringing()
         self._calls_without_id = 0
@@ -78,7 +80,8 @@ class ModemSession:
         yield from link.require("ATE0V1")
         yield from link.require("ATS0=0")
         yield from link.attempt("AT&D2")  # It hangs up when the port closes, even if the daemon is killed.
-        yield from link.attempt(f"AT+GCI={COUNTRIES[self.line.country].modem_code}")
+        if code := country_of(self.line.country).modem_code:
+            yield from link.attempt(f"AT+GCI={code}")
         if not (yield from link.attempt("AT+FCLASS=8")):
             raise SourceError("this is not a voice modem: it refuses AT+FCLASS=8")
         yield from link.require("AT+VSM=?")
@@ -108,8 +111,10 @@ class ModemSession:
             yield
             link.listen()
             self._report_ringing()
-            if ringing.count and (self.answer_now or 0 < self.line.answer <= ringing.count):
+            if ringing.count and (self.answer_now or self.screening.should_pick_up(self.line, ringing, link.now)):
                 return True
+            if self.screening.rings_through and not self.stream:
+                self._start_call(CallStart("ring", inferred=True, caller=ringing.caller))
             if ringing.given_up(link.now):
                 self.end_call(CallEnd("ringing stopped", inferred=True))
                 self._forget_ringing()
@@ -121,6 +126,8 @@ class ModemSession:
             if not self.line.answer and not self.stream:
                 self._start_call(CallStart("ring", inferred=True))  # All that this line will know of the call.
             self.reports.append((self.stream or Stream(self.line.name), event))
+            if self.line.screens and isinstance(event, CallerId):
+                self.reports.append((Stream(self.line.name), self.screening.ask(event)))
 
     def _forget_ringing(self) -> None:
         ringing = self._ringing
@@ -133,6 +140,7 @@ class ModemSession:
             if self._calls_without_id >= _CALLS_WITHOUT_ID:
                 self.caller_id_fault = self.caller_id_fault or _NO_CALLER_ID
         ringing.reset()
+        self.screening.forget()
 
     def _take_call(self, codec: int, coding: Coding) -> Steps[None]:
         link = self.link
@@ -146,12 +154,13 @@ class ModemSession:
         yield from self._pick_up()
         self._ringing.close_fields()
         self._report_ringing()
+        caller = self._ringing.caller
         self._forget_ringing()
         if link.line_in_use:
             self.end_call(CallEnd(PHONE_LIFTED))
             return
         self.end_call(CallEnd("answered"))
-        self._start_call(CallStart("answered"))
+        self._start_call(CallStart("answered", caller=caller))
         self.call = call = VoiceCall(link, coding, self._report_in_call)
         yield from call.run()
         self.end_call(call.end or CallEnd(FAR_END_HUNG_UP))

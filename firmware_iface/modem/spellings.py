@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from firmware_iface import caller_id
-from firmware_iface.countries import COUNTRIES
+from firmware_iface.countries import country_of
 from firmware_iface.events import CallerId
 
 
@@ -73,7 +73,7 @@ def caller_in(fields: list[Field], country: str) -> CallerId | None:
 def _doubts(field: Field, country: str) -> tuple[bool, ...]:
     """The gravest first. Some exchanges send the number, and then a reason for its absence."""
     is_dialable = field.kind is Detail.DIALABLE_NUMBER
-    may_be_called_party = is_dialable and not COUNTRIES[country].sends_dialable_number
+    may_be_called_party = is_dialable and not country_of(country).sends_dialable_number
     return field.follows_name, may_be_called_party, not field.value[-1:].isdigit(), is_dialable
 
 

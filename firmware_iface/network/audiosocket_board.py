@@ -5,16 +5,17 @@ import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.errors import SourceError
-from firmware_iface.events import BOX_HUNG_UP, FAR_END_HUNG_UP, CallEnd, CallStart, Key, Stream
+from firmware_iface.events import BOX_HUNG_UP, FAR_END_HUNG_UP, CallEnd, CallStart, Inquiry, Key, Standing, Stream
 from firmware_iface.network.audiosocket import HANG_UP, AudioSocketReader, audio_message
-from firmware_iface.network.dialplan import Dialplan
-from firmware_iface.network.fastagi import GREETING, AgiSession
+from firmware_iface.network.dialplan import STATUS, Dialplan
+from firmware_iface.network.fastagi import GREETING, AgiSession, Request
 from firmware_iface.network.listening_board import ListeningBoard
 from firmware_iface.prompt import PACKET_SAMPLES
 from firmware_iface.settings import MAX_CALLS, SourceSettings
@@ -43,13 +44,19 @@ class _Connection:
     used_at: float
     protocol: AudioSocketReader | AgiSession | None = None
     id: str | None = None
+    inquiry: int | None = None
     stream: Stream | None = None
     unsent: bytes = b""
 
 
 class AudioSocketBoard(ListeningBoard):
     BEHAVIOUR = Behaviour(
-        "127.0.0.1:9092", Address.NETWORK, Calls.SIGNALLED, Ability.PLAY, keys=("peers", "max_calls"), bursts=True
+        "127.0.0.1:9092",
+        Address.NETWORK,
+        Calls.SIGNALLED,
+        Ability.PLAY | Ability.HANG_UP | Ability.WHISPER,
+        keys=("peers", "max_calls"),
+        bursts=True,
     )
     _SOCKET_TYPE = socket.SOCK_STREAM
 
@@ -59,12 +66,18 @@ class AudioSocketBoard(ListeningBoard):
         self._connections: dict[int, _Connection] = {}
         self._by_stream: dict[Stream, _Connection] = {}
         self._dialplan = Dialplan()
+        self._inquiries = count()
         self._next_sweep = self._answered_at = 0.0
 
     def hang_up(self, stream: Stream, end: CallEnd | None = None) -> None:
         if connection := self._by_stream.get(stream):
-            self._dialplan.note_done(connection.id or "")
+            self._dialplan.note_done(connection.id or "", (end and end.result) or {})
             self._drop(connection, end.cause if end else BOX_HUNG_UP, self._polled)
+
+    def tell_standing(self, inquiry: int, standing: Standing | None) -> None:
+        for connection in self._connections.values():
+            if connection.inquiry == inquiry and isinstance(connection.protocol, AgiSession):
+                self._write(connection, connection.protocol.answer({STATUS: standing or "unknown"}))
 
     def _prepare(self, listener: socket.socket, address: tuple[str, int]) -> None:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -138,14 +151,24 @@ class AudioSocketBoard(ListeningBoard):
         try:
             if isinstance(protocol, AudioSocketReader):
                 self._read_call(connection, protocol, data, now)
-            elif request := protocol.feed(data):
-                self._answered_at = now
-                self._write(connection, self._dialplan.answer(request, lambda: self._has_room(now)))
+            elif isinstance(next_step := protocol.feed(data), Request):
+                self._answer_request(connection, protocol, next_step, now)
             elif protocol.is_over:
                 self._drop(connection, FAR_END_HUNG_UP, now)
+            else:
+                self._write(connection, next_step)
         except SourceError as error:
             self._blame(connection.host, str(error))
             self._drop(connection, "fault", now)
+
+    def _answer_request(self, connection: _Connection, session: AgiSession, request: Request, now: float) -> None:
+        self._answered_at = now
+        answer = self._dialplan.answer(request, lambda: self._has_room(now))
+        if not isinstance(answer, CallStart):
+            self._write(connection, session.answer(answer))
+        elif self.lines:
+            connection.inquiry = next(self._inquiries)
+            self._report(Stream(next(iter(self.lines))), Inquiry(connection.inquiry, answer))
 
     def _read_call(self, connection: _Connection, reader: AudioSocketReader, data: bytes, now: float) -> None:
         for message in reader.feed(data):

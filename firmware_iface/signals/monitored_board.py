@@ -16,6 +16,7 @@ from firmware_iface.events import (
     Opened,
     PresentFaults,
     Report,
+    Standing,
     Stream,
 )
 from firmware_iface.settings import LineSettings, SourceSettings
@@ -49,6 +50,9 @@ class MonitoredBoard(Board):
 
     def answer(self, line: str) -> None:
         self._board.answer(line)
+
+    def tell_standing(self, inquiry: int, standing: Standing | None) -> None:
+        self._board.tell_standing(inquiry, standing)
 
     def play(self, stream: Stream, prompt: Samples) -> None:
         if Ability.PLAY in self.source.behaviour.can and (monitor := self._monitors.get(stream)):

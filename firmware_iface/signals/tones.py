@@ -5,13 +5,14 @@ from collections import deque
 import numpy as np
 
 from firmware_iface.audio import RATE
-from firmware_iface.countries import COUNTRIES, Cadence
+from firmware_iface.countries import Cadence, Country, country_of
 from firmware_iface.events import Tone
 from firmware_iface.signals.spandsp import Pattern, tone_receiver
 
 _STEADY_MILLISECONDS = 1000
 _LONG_CYCLE_MILLISECONDS = 2500
 _FAX: tuple[Pattern, ...] = (((1100, 0, 400, 620), (0, 0, 2500, 0)), ((2100, 0, 1500, 0),))
+_FILTER_HERTZ = 20
 _REPEAT_SAMPLES = 8 * RATE
 _PURITY_BLOCKS, _PURITY_POINTS = 16, 8192
 _PURITY, _PURITY_HERTZ, _HUM_HERTZ = 0.85, 20, 200
@@ -20,7 +21,8 @@ _PURITY, _PURITY_HERTZ, _HUM_HERTZ = 0.85, 20, 200
 class ToneDetector:
     def __init__(self, country: str) -> None:
         self.country = country
-        tones = COUNTRIES[country]
+        sent = country_of(country)
+        tones = _as_filters_hear(sent)
         patterns = (
             _pattern(tones.dial, _shortest_dial_tone(tones.dial, tones.ringback)),
             *map(_pattern, (tones.ringback, tones.busy, tones.congestion)),
@@ -31,7 +33,7 @@ class ToneDetector:
             # Next to a filter for one of its own frequencies, a close pair is heard now as one tone and now as two.
             middle = Cadence((sum(pair) // 2,), tones.ringback.milliseconds)
             self._receivers.append((tone_receiver((_pattern(middle), *_FAX)), ["ringback", "fax", "fax"]))
-        self._call_enders = {"dial": tones.dial.hertz, "busy": tones.busy.hertz, "congestion": tones.congestion.hertz}
+        self._call_enders = {"dial": sent.dial.hertz, "busy": sent.busy.hertz, "congestion": sent.congestion.hertz}
         self._recent: deque[bytes] = deque(maxlen=_PURITY_BLOCKS)
         self._sounding: str | None = None
         self._reported: str | None = None
@@ -73,6 +75,17 @@ class ToneDetector:
         hertz = np.fft.rfftfreq(_PURITY_POINTS, 1 / RATE)
         in_tone = sum(power[np.abs(hertz - each) < _PURITY_HERTZ].sum() for each in self._call_enders[name])
         return bool(in_tone > _PURITY * power[hertz > _HUM_HERTZ].sum())
+
+
+def _as_filters_hear(tones: Country) -> Country:
+    """Filters that are closer than they are wide would share a tone's energy, so that none of them heard it."""
+
+    def merged(cadence: Cadence) -> Cadence:
+        hertz = (busy if abs(each - busy) <= _FILTER_HERTZ else each for each in cadence.hertz)
+        return cadence._replace(hertz=tuple(dict.fromkeys(hertz)))
+
+    busy = tones.busy.hertz[0]
+    return tones._replace(dial=merged(tones.dial), ringback=merged(tones.ringback))
 
 
 def _shortest_dial_tone(dial: Cadence, ringback: Cadence) -> int:

@@ -31,13 +31,13 @@ SOURCE = "audiosocket:127.0.0.1:9092"
 DIAL = "Dial(PJSIP/callee${CALL}@other)"
 
 _MODULES = {
-    "app": "stack dial playback originate chanspy senddtmf verbose exec audiosocket mixmonitor",
+    "app": "stack dial playback originate chanspy senddtmf verbose exec audiosocket mixmonitor channelredirect",
     "bridge": "simple softmix",
     "cdr": "csv",
     "chan": "audiosocket pjsip rtp",
     "codec": "ulaw alaw g722 gsm resample",
     "format": "wav pcm",
-    "func": "md5 cdr channel callerid strings logic cut",
+    "func": "md5 cdr channel callerid strings logic cut global",
     "pbx": "config",
     "res": "timing_timerfd audiosocket clioriginate speech agi pjproject pjsip",
     "res_pjsip": "pubsub session sdp_rtp endpoint_identifier_ip caller_id authenticator_digest",
@@ -135,6 +135,7 @@ class Script(NamedTuple):
     route: list
     caller: list
     callee: list = ()
+    number: str = ""  # the caller's
 
 
 class Call(NamedTuple):
@@ -160,6 +161,10 @@ class Call(NamedTuple):
     def reached(self, place):
         """Whether the PBX has run `note(place)` in this call."""
         return bool(self._notes(self.exchange.pbx, place))
+
+    def noted(self, name):
+        """The value of the PBX's `note(name, value)`."""
+        return self._notes(self.exchange.pbx, name)[0]
 
     def _notes(self, asterisk, name):
         mark = f"note {self.number} {name} "
@@ -196,12 +201,13 @@ class Exchange:
     def call(self, *scripts):
         """Places them all at once."""
         calls, pbx, phones, start = [Call(self, next(self._numbers)) for _ in scripts], {}, {}, []
-        for call, (route, caller, callee) in zip(calls, scripts, strict=True):
+        for call, (route, caller, callee, caller_id) in zip(calls, scripts, strict=True):
             number, name = call.number, f"Set(CALL={call.number})"
             pbx[number] = [name, note("id", "${UNIQUEID}"), f"MixMonitor({call.recording})", *route]
             phones[f"caller{number}"] = [name, *caller, note("finished"), "Hangup()"]
             phones[f"callee{number}"] = [name, *callee, "Hangup()"]
-            start.append(f"Originate(PJSIP/{number}@other,exten,calls,caller{number},1,60,a)")
+            options = f"ac({caller_id})" if caller_id else "a"
+            start.append(f"Originate(PJSIP/{number}@other,exten,calls,caller{number},1,60,{options})")
         self.pbx.add_extensions(pbx)
         self.phones.add_extensions(phones | {f"start{calls[0].number}": start})
         self.phones.command(f"channel originate Local/start{calls[0].number}@calls application NoOp")

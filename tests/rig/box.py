@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+from appliance.callers.remembered import Remembered
 from appliance.console.commands.table import command_table
 from appliance.console.keys import Keystroke
 from appliance.console.session import Session
@@ -27,7 +28,9 @@ class Box(ExitStack):
         self.callback(self.history.close)
         for follower in (self.reporter, self.history):
             running.listeners.append(lambda compiled, follower=follower: follower.configure(compiled.config.reporting))
-        self.control = Control(running, self.reporter, self.state_dir, lines, self.history.file)
+        self.control = Control(
+            running, self.reporter, self.state_dir, lines, self.history.file, Remembered(self.state_dir)
+        )
 
     def type(self, text):
         shown = []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from appliance.console.command import Choices, CommandTable
-from appliance.console.commands import box, certificates, health, history, lines, lists, phrases, settings
+from appliance.console.commands import box, callers, certificates, health, history, lines, lists, phrases, settings
 from appliance.control.certificates import KINDS
 from appliance.control.lines import list_devices, list_lines
 from appliance.control.lists import list_lists
@@ -20,6 +20,7 @@ GROUPS = [
     lines.GROUP,
     phrases.GROUP,
     lists.GROUP,
+    callers.GROUP,
     history.GROUP,
     settings.GROUP,
     certificates.GROUP,

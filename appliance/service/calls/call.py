@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -16,20 +16,37 @@ from appliance.reporting.event_types import (
     DtmfEvent,
     EventBody,
     GapEvent,
+    MessageEvent,
     PhraseEvent,
     RingEvent,
     ToneEvent,
     UtteranceEvent,
 )
-from appliance.service.calls.outputs import HangUp, Listen, Output, Play, SetTimer, StopPlaying, Tell, TimeIsUp
-from appliance.service.dialogs.manager import Manager
+from appliance.service.alert_actions import AlertAction
+from appliance.service.calls.dialog_run import DialogRun
+from appliance.service.calls.outputs import (
+    Announce,
+    HangUp,
+    Output,
+    Play,
+    Recorded,
+    Remember,
+    SetTimer,
+    SwitchPin,
+    Tell,
+    TimeIsUp,
+)
+from appliance.service.dialogs.dialog import Dialog
+from appliance.service.dialogs.manager import GRACE_SECONDS
 from appliance.service.listening import Listening
-from appliance.speech.decoder import Plan, Shed
+from appliance.speech.decoder import Shed
 from appliance.speech.recognition import Utterance
 from appliance.speech.spotting import Hit
-from firmware_iface.audio import RATE, Samples
-from firmware_iface.events import CallEnd, CallerId, CallStart, Gap, Key, Ring, Tone
+from firmware_iface.audio import RATE
+from firmware_iface.behaviour import Ability
+from firmware_iface.events import CallEnd, CallerId, CallStart, Gap, Key, Played, Ring, Standing, Tone
 
+CALLER_SECONDS = 15  # a caller ID is for the call that starts within this time of it, or of a later ring
 _JOINED_LATE_SECONDS = 2.0  # of a call that was joined so late, as after a restart, nobody knows what was not said
 
 
@@ -39,6 +56,14 @@ class Rules:
 
     listening: Listening
     dtmf: bool
+    can: Ability = Ability.NOTHING
+    remembers: Callable[[str], bool] = lambda _: False
+
+    def standing(self, caller: CallerId | None) -> Standing | None:
+        if not (caller and caller.number):
+            return None
+        listed = self.listening.callers.standing(caller.number) if self.listening.callers else None
+        return listed or (Standing.REMEMBERED if self.remembers(caller.number) else None)
 
 
 @dataclass(eq=False)
@@ -48,6 +73,19 @@ class Conversation:
     caller: CallerId = field(default_factory=CallerId)
     weighing: Weighing = field(default_factory=Weighing)
     shift: float = 0.0  # from the seconds of its present streams to those of its first, in which it is weighed
+    standing: Standing | None = None
+    called: str | None = None
+    pbx_id: str | None = None
+    has_spoken: bool = False
+    calls: list[Call] = field(default_factory=list)  # that are under way
+
+    @property
+    def is_private(self) -> bool:
+        return self.standing is Standing.KNOWN
+
+    def facts(self, call: str | None, side: str | None) -> CallFacts:
+        caller, standing = self.caller, self.standing.value if self.standing else None
+        return CallFacts(call, side, caller.number or caller.name, caller.name, standing, self.called, self.pbx_id)
 
 
 @dataclass(eq=False)
@@ -59,16 +97,25 @@ class Call:
     rules: Rules
     give: Callable[[Output], None]
     ended: float | None = None
-    _dialog: Manager | None = None
+    _dialog: DialogRun | None = None
+    _overheard: bool = False
+    _saying_goodbye: bool = False
 
     def start(self, start: CallStart) -> None:
+        self.conversation.calls.append(self)
+        self._overheard = start.overheard
         self.report(CallStartEvent(start.cause, start.inferred))
-        if dialog := self.rules.listening.dialog:  # the call keeps this one, whatever happens to the config
-            self._dialog = Manager(dialog, self, lambda seconds: self.give(SetTimer(seconds)))
-            self._dialog.start()
+        if not self._sort_caller() and not self._overheard and (dialog := self.rules.listening.dialog):
+            self._run(dialog, hangs_up=True)
 
     def take(self, event: object, seconds: float, store_clip: Callable[[], Path] | None = None) -> None:
         match event:
+            case Hit() | Utterance() | Key() if self.conversation.is_private:
+                return
+            case Recorded(length) if store_clip:
+                self.report(MessageEvent(str(store_clip()), round(length, 2)))
+            case Played() | TimeIsUp() if self._saying_goodbye:
+                self._hang_up("alert")
             case Hit():
                 self._hear(event, store_clip)
             case Utterance():
@@ -85,46 +132,70 @@ class Call:
             case Ring(count):
                 self.report(RingEvent(count))
             case CallerId():
-                if not event.waiting:
-                    self.conversation.caller = event
-                self.report(CallerIdEvent(**asdict(event)))
-        if self._dialog and isinstance(event, TimeIsUp):
-            self._dialog.time_is_up()
-        elif self._dialog:
+                self._identify(event, seconds)
+        if self._dialog:
             self._dialog.take(event)
 
     def pass_time(self, seconds: float, ended: bool = False) -> None:
-        if self.began > -_JOINED_LATE_SECONDS:
+        if self.began > -_JOINED_LATE_SECONDS and not self.conversation.is_private:
             weighing, shift, lists = self.conversation.weighing, self.conversation.shift, self.rules.listening.lists
             self._alert(weighing.pass_time(self.began + shift, seconds + shift, self.side, lists, ended))
 
     def end(self, end: CallEnd, seconds: float) -> None:
+        self.conversation.calls.remove(self)
         self.pass_time(seconds, ended=True)
-        if self._dialog:  # its outcome is told before the call's end
-            self._dialog.take(end)
-        self.ended, self._dialog = seconds, None
+        self._stop_dialog(end)  # its outcome is told before the call's end
+        self.ended = seconds
         self.report(CallEndEvent(end.cause, end.inferred, round(seconds - self.began, 2)))
 
     def report(self, event: EventBody) -> None:
-        caller = self.conversation.caller if self.id else CallerId()
-        self.give(Tell(event, CallFacts(self.id, self.side, caller.number or caller.name, caller.name)))
+        self.give(Tell(event, self.conversation.facts(self.id, self.side) if self.id else CallFacts(side=self.side)))
 
-    def listen(self, plan: Plan | None) -> None:
-        self.give(Listen(plan))
+    def _identify(self, caller: CallerId, seconds: float) -> None:
+        """Only a call's own caller ID earns trust. A later one is call waiting's, or is played by the caller."""
+        talk = self.conversation
+        is_news = not (caller.waiting or talk.pbx_id) and (not talk.standing or caller.number != talk.caller.number)
+        if is_news:
+            is_own = (
+                not (talk.caller.number or talk.caller.withheld or talk.has_spoken)
+                and seconds - self.began < CALLER_SECONDS
+            )
+            talk.caller, talk.standing = caller, self.rules.standing(caller) if is_own else None
+        self.report(CallerIdEvent(**asdict(caller)))
+        if is_news and self._sort_caller():
+            self._stop_dialog(CallEnd("stopped"))
 
-    def play(self, prompt: Samples) -> None:
-        self.give(Play(prompt))
+    def _sort_caller(self) -> bool:
+        """Says whether the caller is spared the line's dialog. One that the box was to answer goes back to the PBX."""
+        standing = self.conversation.standing
+        is_answered = self.rules.listening.dialog and not self._overheard
+        if standing and Ability.HANG_UP in self.rules.can and (standing is Standing.BLOCKED or is_answered):
+            self._hang_up(standing.value)
+            return True
+        return standing in (Standing.KNOWN, Standing.REMEMBERED)
 
-    def stop_playing(self) -> None:
-        self.give(StopPlaying())
+    def _run(self, dialog: Dialog, *, hangs_up: bool) -> None:
+        """The call keeps this dialog, whatever happens to the config."""
+        self._dialog = DialogRun(dialog, self.give, self.report, self._remember, hangs_up=hangs_up)
+        self._dialog.start()
 
-    def hang_up(self) -> None:
-        self.give(HangUp())
+    def _stop_dialog(self, end: CallEnd) -> None:
+        dialog, self._dialog = self._dialog, None
+        if dialog:
+            dialog.take(end)
+
+    def _remember(self) -> None:
+        if number := self.conversation.caller.number:
+            self.give(Remember(number))
+
+    def _hang_up(self, outcome: str) -> None:
+        self._saying_goodbye = False
+        self.give(HangUp({"OUTCOME": outcome}))
 
     def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
         if self.rules.listening.is_too_weak(hit):
             return
-        shift = self.conversation.shift
+        shift, self.conversation.has_spoken = self.conversation.shift, True
         shifted = replace(hit, start=hit.start + shift, end=hit.end + shift)
         verdict = self.conversation.weighing.hear(shifted, self.side, self.rules.listening.lists, self.began + shift)
         if verdict.report:
@@ -135,7 +206,40 @@ class Call:
     def _alert(self, alerts: Iterable[Alert]) -> None:
         for alert in alerts:
             span = self._span(alert.start - self.conversation.shift, alert.end - self.conversation.shift)
-            self.report(AlertEvent(alert.list, alert.phrases, *span, heard=alert.wordings, reasons=alert.reasons))
+            actions = (action for action in self.rules.listening.actions if action.settings.list == alert.list)
+            done = tuple(dict.fromkeys(name for action in actions for name in self._act(action)))
+            self.report(
+                AlertEvent(alert.list, alert.phrases, *span, heard=alert.wordings, reasons=alert.reasons, actions=done)
+            )
+
+    def _act(self, action: AlertAction) -> Iterator[str]:
+        """Gives the name of each thing that it sets off."""
+        settings = action.settings
+        if action.in_room is not None:
+            self.give(Announce(settings.speaker, action.in_room))
+            yield "announce"
+        if pin := settings.gpio:
+            self.give(SwitchPin(pin, settings.pin_seconds))
+            yield "pin"
+        # Both parties hear what is played on the caller's side, and only the callee what is played on the other.
+        sides = {call.side == "callee": call for call in self.conversation.calls}
+        call = sides.get(True) if settings.whisper else sides.get(False) or sides.get(True)
+        if call and settings.acts_in_call and not call._saying_goodbye:
+            call._act_in_call(action)
+            yield from (name for name in ("say", "whisper", "dialog", "hang_up") if getattr(settings, name))
+
+    def _act_in_call(self, action: AlertAction) -> None:
+        """Where the box has answered with a dialog, nobody else is there to go on with the call."""
+        hangs_up = action.settings.hang_up or bool(self.rules.listening.dialog and not self._overheard)
+        self._stop_dialog(CallEnd("stopped"))
+        if action.dialog:
+            self._run(action.dialog, hangs_up=hangs_up)
+        elif action.in_call is None:
+            self._hang_up("alert")
+        else:
+            self._saying_goodbye = hangs_up
+            self.give(Play(action.in_call))
+            self.give(SetTimer(len(action.in_call) / RATE + GRACE_SECONDS))
 
     def _span(self, start: float, end: float) -> tuple[float, float]:
         return round(max(start - self.began, 0), 2), round(max(end - self.began, 0), 2)

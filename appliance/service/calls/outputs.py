@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from appliance.reporting.event_types import CallFacts, EventBody
 from appliance.speech.decoder import Plan
 from firmware_iface.audio import Samples
+from firmware_iface.gpio import Pin
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,46 @@ class StopPlaying:
 
 @dataclass(frozen=True)
 class HangUp:
-    pass
+    result: Mapping[str, str] | None = None  # for a PBX's dialplan
 
 
-BoardCommand = Play | StopPlaying | HangUp
-Output = Tell | SetTimer | Listen | BoardCommand
+@dataclass(frozen=True)
+class KeepPrivate:
+    """While a stream is private, nothing is searched for in it."""
+
+    private: bool
+
+
+@dataclass(frozen=True)
+class Record:
+    """Asks for one Recorded, when the caller has finished or the time is over."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """It comes with a clip, unless nothing was said."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Remember:
+    number: str
+
+
+@dataclass(frozen=True)
+class Announce:
+    speaker: str
+    sound: Samples
+
+
+@dataclass(frozen=True)
+class SwitchPin:
+    pin: Pin
+    seconds: float
+
+
+BoardCommand = Play | StopPlaying | HangUp | KeepPrivate | Record
+Output = Tell | SetTimer | Listen | Remember | Announce | SwitchPin | BoardCommand

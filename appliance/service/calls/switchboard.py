@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from appliance.reporting.event_types import NO_CALL, CallerIdEvent, RingEvent
-from appliance.service.calls.call import Call, Conversation, Rules
-from appliance.service.calls.outputs import Output, Tell
+from appliance.service.calls.call import CALLER_SECONDS, Call, Conversation, Rules
+from appliance.service.calls.outputs import KeepPrivate, Output, Tell
 from appliance.speech.recognition import Utterance
 from appliance.speech.spotting import Hit
 from firmware_iface.audio import RATE
-from firmware_iface.events import CallEnd, CallerId, CallStart, Ring
+from firmware_iface.events import CallEnd, CallerId, CallStart, Ring, Standing
 
-CALLER_SECONDS = 15  # a caller ID is for the call that starts within this time of it, or of a later ring
 PAUSE_SECONDS = 180  # of quiet, after which nothing that was said before counts
 _MOST_PAUSED = 1000
 
@@ -29,6 +28,7 @@ class _StreamCalls:
     seconds: float = 0.0
     talked_until: float = 0.0
     sender: str | None = None
+    is_private: bool = False
 
 
 class _Paused(NamedTuple):
@@ -81,6 +81,13 @@ class Switchboard:
             self._caller, self._caller_at = event, now
             self.outputs.append((None, Tell(CallerIdEvent(**asdict(event)), NO_CALL)))
 
+    def look_up(self, start: CallStart) -> Standing | None:
+        """For a call that is not yet answered. A PBX may never connect one that has a standing, so it is told here."""
+        talk = self._new_conversation(start, start.caller or CallerId())
+        if talk.standing and start.call:
+            self.outputs.append((None, Tell(CallerIdEvent(**asdict(talk.caller)), talk.facts(start.call, None))))
+        return talk.standing
+
     def take(
         self, number: int, event: object, seconds: float, now: float, store_clip: Callable[[], Path] | None = None
     ) -> None:
@@ -102,7 +109,10 @@ class Switchboard:
                 stream.outside.conversation = Conversation()
                 self.take_for_line(event, now)
             case _:
-                (stream.call or stream.outside).take(event, seconds)
+                (stream.call or stream.outside).take(event, seconds, store_clip)
+        if stream.is_private != stream.outside.conversation.is_private:
+            stream.is_private = not stream.is_private
+            self.outputs.append((number, KeepPrivate(stream.is_private)))
 
     def pass_time(self, number: int, seconds: float) -> None:
         if stream := self._streams.get(number):
@@ -128,7 +138,12 @@ class Switchboard:
         if (paused := self._paused.pop(start.sender or "", None)) and now - paused.at < PAUSE_SECONDS:
             paused.conversation.shift += paused.seconds + now - paused.at
             return paused.conversation
-        return Conversation(self._claim_caller(now))
+        heard = self._claim_caller(now)
+        return self._new_conversation(start, start.caller or heard)
+
+    def _new_conversation(self, start: CallStart, caller: CallerId) -> Conversation:
+        standing = None if caller.waiting else self.rules.standing(caller)
+        return Conversation(caller, standing=standing, called=start.called, pbx_id=start.pbx_id)
 
     def _end_call(self, stream: _StreamCalls, end: CallEnd) -> None:
         if call := stream.call:

@@ -15,6 +15,8 @@ from appliance.password import check_password
 from appliance.reporting.outputs import OUTPUTS
 from appliance.reporting.settings import OutboxSettings, OutputSettings, ReportingSettings
 from appliance.service.config import lines as line_tables
+from appliance.service.config.actions import ActionSettings, read_actions
+from appliance.service.config.callers import Callers, CallerTable, read_callers
 from appliance.service.config.lines import LineConfig, read_lines
 from appliance.service.config.lists import LIST_KEYS, read_lists
 from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
@@ -23,17 +25,20 @@ from appliance.service.config.thresholds import read_thresholds
 from appliance.text_files import read_text
 from firmware_iface.behaviour import Address
 from firmware_iface.setting import Setting, settings_of
+from firmware_iface.settings import LineSettings
 
 MAX_OF_ONE_OUTPUT = 50
 # The tables that are read straight into their settings.
 SECTIONS: dict[str, type] = {**OUTPUTS, "outbox": OutboxSettings, "console": ConsoleSettings, "clips": ClipSettings}
 # The tables that are written [[NAME]], as often as needed.
-REPEATED = {"line", *(name for name, output in OUTPUTS.items() if output.many)}
+REPEATED = {"line", "action", *(name for name, output in OUTPUTS.items() if output.many)}
 # Every key, by its table; "" is the top of the file.
 KEYS: dict[str, Mapping[str, Setting]] = {
     "": settings_of(BoxSettings),
     "line": line_tables.KEYS,
     "list": LIST_KEYS,
+    "action": settings_of(ActionSettings),
+    "callers": settings_of(CallerTable),
     **{name: settings_of(table) for name, table in SECTIONS.items()},
 }
 
@@ -49,6 +54,12 @@ class Config:
     console: ConsoleSettings
     clips: ClipSettings
     thresholds: Mapping[str, float]
+    callers: Callers
+    actions: tuple[ActionSettings, ...]
+
+    @property
+    def country(self) -> str:
+        return _first_country(self.lines)
 
 
 def load_config(path: Path) -> Config:
@@ -87,7 +98,14 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
         partial(check_password, console.password_hash) if console.password_hash else None,
     )
     thresholds = read_thresholds(top.get("thresholds", {}))
-    return Config(path, text, box, lines, lists, reporting, console, clips, thresholds)
+    callers = read_callers(top.get("callers", {}), folder, _first_country(lines))
+    actions = read_actions(top.get("action", []), lines, folder)
+    return Config(path, text, box, lines, lists, reporting, console, clips, thresholds, callers, actions)
+
+
+def _first_country(lines: tuple[LineConfig, ...]) -> str:
+    """For a number that is no one line's."""
+    return (lines[0].settings if lines else LineSettings("")).country
 
 
 def _read_outputs(top: dict[str, Any], single: dict[str, Any], folder: Path) -> Iterator[OutputSettings]:
@@ -107,7 +125,7 @@ def _read_outputs(top: dict[str, Any], single: dict[str, Any], folder: Path) -> 
 def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
     if type(version := top.get("version")) is int and version > VERSION:
         raise UserError(f"has version {version}, which needs a newer tipring")
-    box = read_table(BoxSettings, top, folder, others=["line", "list", "thresholds", *SECTIONS])
+    box = read_table(BoxSettings, top, folder, others=["line", "list", "thresholds", "action", "callers", *SECTIONS])
     return replace(box, name=box.name.strip(), model=resolve_model(box.model, folder))
 
 

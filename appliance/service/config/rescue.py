@@ -21,7 +21,7 @@ from appliance.service.config.reading import KEYS, Config, read_config
 from appliance.text_files import MAX_BYTES
 
 LEFT_OUT = "# not TOML: "
-NOT_FOR_NOW = ("line", "list", "model", "console")
+NOT_FOR_NOW = ("line", "list", "action", "callers", "model", "console")
 LOOSE_HEADER = re.compile(r"\s*\[+\s*([A-Za-z][^\]\s]*)")
 LOOSE_KEY = re.compile(r"""\s*([\w.-]+)\s*[=:]\s*["'“”‘’]?(.*?)(?:["'“”‘’]|\s+#|\s*$)""")
 

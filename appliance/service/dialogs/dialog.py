@@ -36,6 +36,12 @@ class Dialog:
         questions = (state.then for state in self.script.states.values() if isinstance(state.then, Question))
         return any(question.keys or question.digits for question in questions)
 
+    @property
+    def remembers(self) -> bool:
+        return any(
+            action.remember for state in self.script.states.values() for action in state.matches + state.unanswered
+        )
+
 
 class _Answers(NamedTuple):
     """All that is needed of a question's grammar, which is far larger."""

@@ -81,8 +81,12 @@ def _check_placeholders(script: Script, mistakes: Mistakes) -> None:
                     mistakes.add(state.name, f"a call can come here before {{{part.state}}} has been answered")
 
     for state in script.states.values():
-        check(state, (*state.prompt, *(say for action in state.unanswered for say in action.say)), None)
-        check(state, (say for action in state.matches for say in action.say), state.name)
+        check(state, (*state.prompt, *_texts(state.unanswered)), None)
+        check(state, _texts(state.matches), state.name)
+
+
+def _texts(actions: Iterable[Action]) -> list[str]:
+    return [text for action in actions for text in (*action.say, action.transfer) if text]
 
 
 def _reached_without(script: Script, answered: str) -> set[str]:

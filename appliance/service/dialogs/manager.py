@@ -7,8 +7,8 @@ from typing import Protocol
 
 from appliance.reporting.event_types import DialogEvent, EventBody
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.prompts import GivenAnswer
-from appliance.service.dialogs.script import Action, Question
+from appliance.service.dialogs.prompts import GivenAnswer, filled_in
+from appliance.service.dialogs.script import Action, Ending, Question
 from appliance.speech.decoder import Plan
 from appliance.speech.recognition import LONGEST_UTTERANCE_SECONDS, SpeechBegan, Utterance
 from firmware_iface.audio import RATE, Samples
@@ -33,6 +33,7 @@ class Manager:
     """`set_timer(seconds)` asks for one call of `time_is_up`, in place of any that was asked for before."""
 
     def __init__(self, dialog: Dialog, telephone: Telephone, set_timer: Callable[[float], None]) -> None:
+        self.ending = Ending()  # once the outcome is certain
         self._over = False
         self._dialog, self._telephone, self._set_timer = dialog, telephone, set_timer
         self._state = dialog.script.states[dialog.script.start]
@@ -122,6 +123,7 @@ class Manager:
                 self._ask(self._state.then, said)
                 return
             action = self._state.then
+        self.ending = action
         self._end(said, action.outcome)
 
     def _ask(self, question: Question, said: list[str]) -> None:
@@ -171,4 +173,6 @@ class Manager:
     def _finish(self, outcome: str, *, hung_up: bool) -> None:
         self._over, self._question, self._after_prompt = True, None, None
         answers = {name: answer.value for name, answer in self._answers.items()}
-        self._telephone.report(DialogEvent(self._dialog.script.path.stem, outcome, self._state.name, answers, hung_up))
+        name, transfer = self._dialog.script.path.stem, self.ending.transfer
+        transfer = filled_in(transfer, self._answers) if transfer and not hung_up else None
+        self._telephone.report(DialogEvent(name, outcome, self._state.name, answers, hung_up, transfer))

@@ -52,6 +52,17 @@ def parts_of(prompt: str) -> Iterator[str | Placeholder]:
             yield part.strip()
 
 
+def filled_in(text: str, answers: Mapping[str, GivenAnswer]) -> str:
+    return _PLACEHOLDER.sub(
+        lambda found: str(getattr(answers[(at := Placeholder.read(found[1])).state], at.part)), text
+    )
+
+
+def joined(clips: Iterable[Samples]) -> Samples:
+    parts = [part for clip in clips for part in (clip, _BETWEEN_PARTS)]
+    return np.concatenate(parts[:-1] or [_BETWEEN_PARTS[:0]])
+
+
 def read_recording(path: Path) -> Samples:
     return np.frombuffer(_read_samples(path), np.int16)
 
@@ -77,8 +88,7 @@ class Prompts:
         texts: list[str] = []
         for part in (part for prompt in prompts for part in parts_of(prompt)):
             texts += [part] if isinstance(part, str) else self._pieces(getattr(answers[part.state], part.part))
-        clips = [clip for text in texts for clip in (self.clips[text], _BETWEEN_PARTS)]
-        return np.concatenate(clips[:-1] or [_BETWEEN_PARTS[:0]])
+        return joined(self.clips[text] for text in texts)
 
     def seconds(self, prompts: Iterable[str]) -> float:
         parts = (part for prompt in prompts for part in parts_of(prompt))

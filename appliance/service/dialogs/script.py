@@ -12,23 +12,39 @@ from appliance.service.config.tables import parse_toml, read_table
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 from appliance.text_files import read_text
-from firmware_iface.setting import listed, setting
+from firmware_iface.setting import listed, setting, settings_of
 
 VERSION = 1
 MAX_STATES = 1000
+MAX_MESSAGE_SECONDS = 180
 KEYPAD = "0123456789*#ABCD"
 _ACTIONS = ("on_match", "on_rejection", "on_silence", "on_give_up", "on_hang_up")
 _ANSWERS = ("grammar", "phrases", "keywords", "keys", "digits")
 _SHARED = ("tries", "silence_seconds", "barge_in", "threshold", "rejection", *_ACTIONS[1:])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """What may go with an outcome."""
+
+    remember: bool = setting("Let this caller ring through from now on.", False)
+    transfer: str | None = setting("The extension to hand the call to.", None)
+    message: float | None = setting("Take a message of up to so many seconds.", None, range=(1, MAX_MESSAGE_SECONDS))
+
+
 @dataclass(frozen=True)
-class Action:
+class Action(Ending):
     """With neither a state to go to nor an outcome, the question is asked again."""
 
     say: tuple[str, ...] = setting("Prompts to play first.", (), tidy=listed)
     go: str | None = setting("The next state.", None)
     outcome: str | None = setting("Ends the call, with this outcome.", None)
+
+    def __post_init__(self) -> None:
+        if (self.remember or self.transfer or self.message) and not self.outcome:
+            raise UserError("remember, transfer and message go with an outcome")
+        if self.transfer and self.message:
+            raise UserError("a call cannot end in both a transfer and a message")
 
 
 @dataclass(frozen=True)
@@ -98,7 +114,7 @@ class _Top:
 
 
 @dataclass(frozen=True)
-class _StateTable:
+class _StateTable(Ending):
     prompt: tuple[str, ...] = setting("Texts to speak, or recordings to play.", (), tidy=listed)
     go: str | None = setting("The next state, where no answer is taken.", None)
     outcome: str | None = setting("Ends the call after the prompt, with this outcome.", None)
@@ -167,18 +183,18 @@ def _read_state(name: str, own: dict[str, Any], defaults: dict[str, Any]) -> Sta
     values = defaults | own
     table = read_table(_StateTable, values, Path(), others=(*_ACTIONS, "on_value", "phrases", "keywords", "keys"))
     hang_up = _read_action("on_hang_up", values.get("on_hang_up", {}))
-    if hang_up.go or hang_up.say:
+    if hang_up != Action(outcome=hang_up.outcome):
         raise UserError('on_hang_up can only name an outcome, as in { outcome = "abandoned" }')
     if any(values.get(key) for key in _ANSWERS):
-        if table.go or table.outcome:
+        if table.go or table.outcome or own.keys() & settings_of(Ending).keys():
             raise UserError("a state that takes an answer goes on by on_match or on_value, not by go or outcome")
         then: Question | Action = _read_question(table, values)
-    elif stray := sorted(own.keys() - {"prompt", "go", "outcome", "on_hang_up"}):
+    elif stray := sorted(own.keys() - {"prompt", "go", "outcome", "on_hang_up", *settings_of(Ending)}):
         raise UserError(f"it has {stray[0]}, but nothing to listen for; give it one of {', '.join(_ANSWERS)}")
     elif bool(table.go) == bool(table.outcome):
         raise UserError("a state that takes no answer needs either go or outcome")
     else:
-        then = Action((), table.go, table.outcome)
+        then = Action((), table.go, table.outcome, **{key: getattr(table, key) for key in settings_of(Ending)})
     return State(name, table.prompt, then, hang_up.outcome or "hung_up")
 
 

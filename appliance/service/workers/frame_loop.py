@@ -7,7 +7,7 @@ from dataclasses import replace
 from time import monotonic, sleep
 
 from appliance.service.workers.link import ControlLink
-from appliance.service.workers.messages import News, Plans, Pulse, Retired
+from appliance.service.workers.messages import News, Plans, Pulse, Retired, TellStanding
 from appliance.service.workers.serving import Prepared, Serving
 from firmware_iface.audio import FRAME_SECONDS
 
@@ -74,6 +74,8 @@ class FrameLoop:
                     hearing.plans = {number: plan for number, plan in hearing.plans.items() if number in in_use} | new
                 case Prepared():
                     self._serve(command)
+                case TellStanding():
+                    self._serving.tell_standing(command)
                 case _:
                     self._serving.obey(command)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import count
 from time import monotonic
 
+from appliance.service.calls.outputs import Recorded
 from appliance.service.workers.backlog import (
     BYTES_PER_SECOND,
     Again,
@@ -15,6 +16,7 @@ from appliance.service.workers.backlog import (
     StartAgain,
     seconds_ahead,
 )
+from appliance.service.workers.message_recorder import MessageRecorder
 from appliance.service.workers.messages import News
 from appliance.service.workers.tracks import RecentAudio, ServedLine, Track
 from appliance.speech.decoder import GRAMMAR, PHRASES, Decoder, Decoding, Finished, Plan, Shed
@@ -76,10 +78,22 @@ class Hearing:
 
     def listen(self, track: Track, slot: int, plan: int | None, *, fresh: bool = False) -> None:
         if not track.finished:
-            track.plans[slot] = None if plan is None else self.plans[plan]
+            track.plans[slot] = None if plan is None or track.is_private else self.plans[plan]
             track.decoding.listen(slot, track.plans[slot], fresh=fresh)
             if slot == GRAMMAR:
                 track.grammar_from = track.position
+
+    def keep_private(self, track: Track, private: bool) -> None:
+        track.is_private, track.recent = private, None
+        self._route(track)
+        for slot, plan in enumerate(track.line.order.plans):
+            if private or plan is not None:  # a dialog may have filled an empty slot meanwhile
+                self.listen(track, slot, plan, fresh=True)
+
+    def record(self, track: Track, seconds: float) -> None:
+        if not track.finished:
+            track.recorder = MessageRecorder(seconds)
+            self._route(track)
 
     def keep_clips(self, wanted: bool) -> None:
         if wanted != self._clips:
@@ -134,12 +148,14 @@ class Hearing:
 
     def _route(self, track: Track) -> None:
         track.recent = (track.recent or RecentAudio()) if self._clips or track.backlog else None
-        if track.recent or track.finished:
+        if track.recent or track.recorder or track.finished:
             self._direct.pop(track.stream, None)
         else:
             self._direct[track.stream] = track
 
     def _take_for_track(self, track: Track, event: Held) -> None:
+        if track.recorder:
+            self._take_for_message(track, track.recorder, event)
         match event:
             case Audio(pcm):
                 track.position += len(pcm)
@@ -173,6 +189,14 @@ class Hearing:
                 self._route(track)
             case _:
                 self._tell(track, event)
+
+    def _take_for_message(self, track: Track, recorder: MessageRecorder, event: Held) -> None:
+        if isinstance(event, Audio):
+            recorder.add(event.pcm)
+        if recorder.is_over or isinstance(event, CallEnd | Closed):
+            track.recorder, message = None, recorder.message()
+            self._route(track)
+            self._tell(track, Recorded(len(message) / BYTES_PER_SECOND), message)
 
     def _catch_up(self, track: Track) -> None:
         """The decoder must have the audio that came before a gap or an end."""

@@ -9,20 +9,24 @@ from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
+from appliance.callers.remembered import Remembered
 from appliance.reporting.event_types import StatusEvent
+from appliance.reporting.events import BOX
 from appliance.reporting.reporter import Reporter
 from appliance.service.calls.call import Rules
-from appliance.service.calls.outputs import Listen, SetTimer, Tell, TimeIsUp
+from appliance.service.calls.outputs import Announce, Listen, Remember, SetTimer, SwitchPin, Tell, TimeIsUp
 from appliance.service.calls.switchboard import Switchboard
 from appliance.service.clips import Clips
 from appliance.service.config import LineConfig
 from appliance.service.listening import Listening
-from appliance.service.workers.messages import Counts, ForStream, News, SwapGrammar
+from appliance.service.room import Room
+from appliance.service.workers.messages import Counts, ForStream, News, SwapGrammar, TellStanding
 from appliance.service.workers.process import WorkerProcess
 from appliance.speech.decoder import Shed
 from firmware_iface.audio import FRAME_SAMPLES, FRAME_SECONDS
+from firmware_iface.background import on_disk_thread
 from firmware_iface.behaviour import Address
-from firmware_iface.events import CallEnd, CallerId, Closed, Ended, Gap, Opened, PresentFaults, Ring
+from firmware_iface.events import CallEnd, CallerId, Closed, Ended, Gap, Inquiry, Opened, PresentFaults, Ring
 from firmware_iface.settings import LineSettings
 
 OVERLOAD_SECONDS = 10  # without shedding, after which an overload is over
@@ -35,6 +39,16 @@ _OVERLOAD = "audio is dropped, as the box cannot keep up; see `tipring bench`"
 class LineContext:
     reporter: Reporter
     clips: Clips
+    room: Room
+    remembered: Remembered
+
+    def save_remembered(self) -> None:
+        try:
+            self.remembered.save()
+        except OSError as error:
+            self.reporter.faults.begin(BOX, "callers", f"cannot write {self.remembered.path}: {error.strerror}")
+        else:
+            self.reporter.faults.end(BOX, "callers")
 
 
 class LineStatus(NamedTuple):
@@ -61,7 +75,9 @@ class Line:
         self.removed: str | None = None  # why
         self.ended = False  # its recording has been played, or has failed
         self._context = context
-        self._switchboard = Switchboard(Rules(listening, config.settings.dtmf))
+        self._switchboard = Switchboard(
+            Rules(listening, config.settings.dtmf, config.source.behaviour.can, self._remembers)
+        )
         self._timers: dict[int, asyncio.TimerHandle] = {}  # by stream
         self._counts: Counts | None = None  # from the present worker
         self._counted_at = 0.0
@@ -87,8 +103,9 @@ class Line:
     @property
     def board_settings(self) -> LineSettings:
         """A dialog hears its keys even on a line that does not report them."""
-        settings, dialog = self.config.settings, self.listening.dialog
-        return replace(settings, dtmf=True) if dialog and dialog.takes_keys else settings
+        settings, dialogs = self.config.settings, self.listening.dialogs
+        screens = bool(self.listening.callers) or any(dialog.remembers for dialog in dialogs)
+        return replace(settings, dtmf=settings.dtmf or any(dialog.takes_keys for dialog in dialogs), screens=screens)
 
     def can_become(self, new: LineConfig) -> bool:
         old = self.config
@@ -131,6 +148,8 @@ class Line:
                 self.ended = True
             case Ring() | CallerId() if stream is None:
                 switchboard.take_for_line(event, monotonic())
+            case Inquiry(number, start) if self.process:
+                self.process.send(TellStanding(self.config.name, number, switchboard.look_up(start)))
             case _ if stream is None:
                 pass
             case Opened():
@@ -168,6 +187,9 @@ class Line:
         if why != "stopped":
             self._make_faults({})
 
+    def _remembers(self, number: str) -> bool:
+        return self._context.remembered.has(number, self.config.settings.country)
+
     def _totals(self) -> Counts:
         earlier, counts = self._earlier, self._counts or Counts()
         return Counts(earlier[0] + counts[0], earlier[1] + counts[1], earlier[2] + counts[2], counts.level)
@@ -188,6 +210,13 @@ class Line:
         for stream, output in outputs:
             if isinstance(output, Tell):
                 self._context.reporter.emit(self.config.name, output.event, output.facts)
+            elif isinstance(output, Announce):
+                self._context.room.announce(output.speaker, output.sound)
+            elif isinstance(output, SwitchPin):
+                self._context.room.switch(output.pin, output.seconds)
+            elif isinstance(output, Remember):
+                self._context.remembered.add(output.number, self.config.settings.country)
+                on_disk_thread(self._context.save_remembered)
             elif stream is None or not self.process:
                 continue
             elif isinstance(output, SetTimer):

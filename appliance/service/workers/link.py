@@ -6,7 +6,7 @@ import socket
 from collections import deque
 from contextlib import suppress
 
-from appliance.service.workers.messages import ForStream, Plans, Serve, Unpacker, pack
+from appliance.service.workers.messages import ForStream, Plans, Serve, TellStanding, Unpacker, pack
 from appliance.service.workers.serving import Prepared
 from appliance.speech.decoder import Decoder
 from appliance.speech.model_copy import ModelCopy
@@ -21,7 +21,7 @@ _MOST_DESCRIPTORS = 253  # that Linux passes at once
 
 class ControlLink:
     def __init__(self, control: socket.socket) -> None:
-        self.commands: deque[Plans | Prepared | ForStream] = deque()
+        self.commands: deque[Plans | Prepared | ForStream | TellStanding] = deque()
         self.unsent = bytearray()
         self._control = control
         self._unpacker = Unpacker()

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from appliance.service.calls.outputs import BoardCommand
 from appliance.speech.decoder import Plan
+from firmware_iface.events import Standing
 from firmware_iface.settings import LineSettings, SourceSettings
 
 _LENGTH_BYTES = 4
@@ -52,7 +53,14 @@ class ForStream:
     command: SwapGrammar | BoardCommand
 
 
-Command = Plans | Serve | ForStream
+@dataclass(frozen=True)
+class TellStanding:
+    line: str
+    inquiry: int
+    standing: Standing | None
+
+
+Command = Plans | Serve | ForStream | TellStanding
 
 
 class News(NamedTuple):
@@ -63,7 +71,7 @@ class News(NamedTuple):
     side: str | None
     seconds: float  # of the stream, when this happened
     event: object
-    clip: bytes | None = None  # the audio of a hit
+    clip: bytes | None = None  # the audio of a hit, or of a message
 
 
 @dataclass(frozen=True)

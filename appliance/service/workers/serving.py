@@ -6,14 +6,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from time import monotonic
 
-from appliance.service.calls.outputs import HangUp, Play, StopPlaying
+from appliance.service.calls.outputs import HangUp, KeepPrivate, Play, Record, StopPlaying
 from appliance.service.workers.hearing import Hearing
-from appliance.service.workers.messages import Counts, ForStream, LineOrder, Serve, SwapGrammar
+from appliance.service.workers.messages import Counts, ForStream, LineOrder, Serve, SwapGrammar, TellStanding
 from appliance.service.workers.tracks import ServedLine
 from appliance.speech.decoder import GRAMMAR, Decoder
 from firmware_iface.background import on_own_thread
 from firmware_iface.board import Board
-from firmware_iface.events import Ended
+from firmware_iface.events import BOX_HUNG_UP, CallEnd, Ended
 from firmware_iface.settings import SourceSettings
 
 _STARTS_PER_PERIOD = 8  # a new stream clears half a megabyte, so many at once would make running lines late
@@ -78,8 +78,16 @@ class Serving:
                 track.line.board.play(track.stream, prompt)
             case StopPlaying():
                 track.line.board.stop(track.stream)
-            case HangUp():
-                track.line.board.hang_up(track.stream)
+            case HangUp(result):
+                track.line.board.hang_up(track.stream, CallEnd(BOX_HUNG_UP, result=result))
+            case KeepPrivate(private):
+                self.hearing.keep_private(track, private)
+            case Record(seconds):
+                self.hearing.record(track, seconds)
+
+    def tell_standing(self, order: TellStanding) -> None:
+        if line := self.hearing.lines.get(order.line):
+            line.board.tell_standing(order.inquiry, order.standing)
 
     def counts(self) -> dict[int, Counts]:
         return {line.number: line.counts() for line in (*self.hearing.lines.values(), *self._removed)}

@@ -150,7 +150,7 @@ def _take_up_model(worker: Worker, models: dict[str, LoadedModel]) -> list[str]:
     return [
         name
         for name, line in staying.items()
-        if models[name] is not worker.model or (changes and line.listening.dialog)
+        if models[name] is not worker.model or (changes and line.listening.dialogs)
     ]
 
 

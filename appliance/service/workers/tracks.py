@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from appliance.service.workers.backlog import BYTES_PER_SECOND, Backlog
+from appliance.service.workers.message_recorder import MessageRecorder
 from appliance.service.workers.messages import Counts, LineOrder
 from appliance.speech.decoder import Decoding, Plan
 from appliance.speech.spotting import Hit
@@ -54,6 +55,8 @@ class Track:
     position: int = 0  # in bytes, fed or lost
     call_end: CallEnd | None = None  # waits for the call's last hits
     finished: bool = False
+    is_private: bool = False
+    recorder: MessageRecorder | None = None
     grammar_from: int = 0  # the position before which its grammar must hear nothing again
     told_until: float | None = None  # after a rewind, hits that end before this second have all been told,
     told: deque[Hit] = field(default_factory=lambda: deque(maxlen=_HITS_REMEMBERED))  # and so have these

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from appliance.callers.remembered import Remembered
 from appliance.control.operation import Control
 from appliance.history.database import HistoryFile
 from appliance.reporting.reporter import Reporter
@@ -22,7 +23,7 @@ def start(tmp_path, monkeypatch):
         state_dir = running.config.box.state_dir
         reporter = Reporter(running.config.reporting, state_dir)
         running_box.callback(reporter.close)
-        control = Control(running, reporter, state_dir, list, HistoryFile(state_dir))
+        control = Control(running, reporter, state_dir, list, HistoryFile(state_dir), Remembered(state_dir))
         running_box.callback(control.history.close)
         control.note_file()
         return control

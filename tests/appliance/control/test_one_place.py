@@ -29,7 +29,7 @@ from appliance.service.config import manual
 from appliance.service.config.running import RunningConfig
 
 running, shown = RunningConfig(Path(sys.argv[1])), []
-session = Session(command_table(Control(running, None, None, list, None)), shown.append)
+session = Session(command_table(Control(running, None, None, list, None, None)), shown.append)
 session.open()
 session.feed(KeystrokeReader().feed(b"set pager.code 4711\rget pager\rset pager.be\t10\rset pager.beeps 3\r"))
 pager = running.config.reporting.named_outputs()["pager"]

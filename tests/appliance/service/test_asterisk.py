@@ -18,10 +18,23 @@ from tests.rig.waiting import wait_until
 
 LISTEN = "Gosub(tipring-listen,s,1)"
 ANSWER = ["Set(TIPRING_FALLBACK=elsewhere,s,1)", "Goto(tipring-answer,s,1)"]
-ELSEWHERE = f"[elsewhere]\nexten => s,1,Answer()\n same => n,{note('fallback')}\n same => n,Hangup()"
+ELSEWHERE = f"""
+[elsewhere]
+exten => s,1,{note("state", "${CHANNEL(state)}")}
+ same => n,Answer()
+ same => n,{note("fallback")}
+ same => n,Hangup()
+exten => next,1,{note("next", "${TIPRING_OUTCOME}/${TIPRING_ANSWER_call_type}")}
+[tipring-transfer]
+exten => 100,1,{note("transferred", "${EXTEN}")}
+exten => 202,1,{note("transferred", "${EXTEN}")}
+ same => n,{DIAL}
+"""
+KNOWN, BLOCKED, STRANGER = "2025550100", "2025550101", "2025550102"
+CALLERS = {"known": ["(202) 555-0100"], "blocked": ["+1 202 555 0101"]}
 PHRASES = ["only person", "password"]
 LINE = {"name": "pbx", "source": SOURCE, "phrases": PHRASES, "dtmf": True}
-DIALOG = Path(__file__).parents[3] / "examples/dialogs/operator.toml"
+DIALOGS = Path(__file__).parents[3] / "examples/dialogs"
 PERSON, PASSWORD = prompt("conf-onlyperson"), prompt("agent-pass")
 # In seconds, and well below the pauses in the calls. Under load, Asterisk's recording and its ChanSpy each drop a
 # little audio, and the listening channel ends some time after the call.
@@ -138,12 +151,38 @@ def test_calls_outlast_a_restart_and_each_ends_with_its_true_cause(tmp_path, exc
     assert outcomes == [("interrupted", False)] * (blow == signal.SIGTERM)
 
 
-def test_a_dialog_takes_speech_and_keys_from_callers_who_pause(tmp_path, exchange):
-    answer = exchange.say(np.concatenate([silence(0.3), synthetic("my calling card please")]))
-    callers = [["Wait(4)", answer, "Wait(20)"], ["Wait(1)", "SendDTMF(3)", "Wait(20)"], ["Wait(1)"]]
+def test_the_example_dialogs_answer_connect_and_screen(tmp_path, exchange):
+    """A call keeps its dialog, so each example is put in force while the calls to the one before go on."""
+
+    def saying(*texts):
+        return exchange.say(np.concatenate([p for text in texts for p in (silence(0.4), synthetic(text), silence(2))]))
+
+    def config(dialog):
+        return {"callers": CALLERS, "line": [{"name": "pbx", "source": SOURCE, "dialog": f"{DIALOGS}/{dialog}.toml"}]}
+
+    def place(dialog, answered, *scripts):
+        daemon.reload(config(dialog))
+        calls = exchange.call(*scripts)
+        daemon.until(lambda: all(daemon.events("call_start", call=call.id) for call in calls[:answered]))
+        return calls
+
+    callers = [
+        ["Wait(4)", saying("my calling card please"), "Wait(20)"],
+        ["Wait(1)", "SendDTMF(3)", "Wait(20)"],
+        ["Wait(1)"],
+    ]
+    asking = [Script(["Set(TIPRING_NEXT=elsewhere,next,1)", *ANSWER], caller) for caller in callers]
+    for_mary = Script(ANSWER, ["Wait(3)", saying("Mary Johnson"), "SendDTMF(1)", "Wait(20)"], ["Answer()"])
+    friend = Script(ANSWER, ["Wait(1)", saying("is Margaret Wilson there"), "Wait(20)"], number=STRANGER)
+    seller = Script(ANSWER, ["Wait(1)", saying("good morning", "hello"), "Wait(2.5)", exchange.say(PERSON)])
+    listed = [Script(ANSWER, ["Wait(9)"], number=number) for number in (KNOWN, BLOCKED)]
     records = len(exchange.pbx.records)
-    with Daemon(tmp_path, {"line": [{"name": "pbx", "source": SOURCE, "dialog": str(DIALOG)}]}) as daemon:
-        calls = exchange.call(*daemon.ready() and [Script(ANSWER, caller) for caller in callers])
+    with Daemon(tmp_path, config("screen-asterisk")) as daemon:
+        daemon.ready()
+        passed, left_message, known, blocked = place("screen-asterisk", 2, friend, seller, *listed)
+        calls, (connected,) = place("operator", 3, *asking), place("directory", 1, for_mary)
+        wait_until(lambda: passed.reached("transferred"))
+        (again,) = exchange.call(friend)
         exchange.wait_until_idle()
         assert daemon.stop() == 0
     told = [(*daemon.events("dialog", call=call.id), *daemon.events("call_end", call=call.id)) for call in calls]
@@ -152,9 +191,21 @@ def test_a_dialog_takes_speech_and_keys_from_callers_who_pause(tmp_path, exchang
         ({"call_type": "person to person"}, False, "box hung up"),
         ({}, True, "far end hung up"),
     ]
-    assert not any(call.reached("fallback") for call in calls)
-    assert sorted(row[-1] for row in exchange.pbx.records[records:]) == sorted(call.id for call in calls)
+    assert [call.noted("next") for call in calls[:2]] == ["placed/calling card", "placed/person to person"]
+    assert not any(call.reached("fallback") for call in (*calls, connected, passed, left_message, blocked))
     assert np.abs(soundfile.read(calls[2].recording)[0]).max() > 0.1, "the caller hears the prompt"
+    rows = exchange.pbx.records[records:]
+    assert sorted(row[-1] for row in rows) == sorted(
+        call.id for call in (*calls, connected, passed, left_message, known, blocked, again)
+    )
+
+    assert connected.noted("transferred") == daemon.events("dialog", call=connected.id)[0]["transfer"] == "202"
+    assert any(row[-1] == connected.id and row[7] == "Dial" and "ANSWERED" in row for row in rows)
+
+    assert (known.noted("state"), again.noted("state")) == ("Ring", "Ring"), "they went on unanswered"
+    assert not any(daemon.events("call_start", call=call.id) for call in (known, blocked, again))
+    (message,) = daemon.events("message", call=left_message.id)
+    assert len(json_lines("spot", "-p", "only person", message["file"])) == 1
 
 
 def test_audio_in_the_wrong_coding_is_a_fault_that_names_the_cure(tmp_path, exchange):
@@ -184,3 +235,56 @@ def test_audio_in_the_wrong_coding_is_a_fault_that_names_the_cure(tmp_path, exch
         found = [cure in fault["message"] for fault in daemon.events("fault", line=name, active=True) if cure]
         heard = [event["type"] for event in daemon.events(line=name) if event["type"] in ("phrase", "fault")]
         assert (found, heard) == (([True], ["fault"]) if cure else ([], ["phrase"])), name
+
+
+def has_warning(path):
+    """Whether the warning, a tone, is in a recording."""
+    return abs(np.fft.rfft(soundfile.read(path)[0], 80_000)[15_500:15_520]).max() > 200
+
+
+def test_alerts_act_in_listened_calls_but_for_known_callers(tmp_path, exchange):
+    soundfile.write(tmp_path / "warning.wav", 0.3 * np.sin(2 * np.pi * 1551 / 8000 * np.arange(6000)), 8000)
+    actions = {
+        "only person": {"say": "warning.wav"},
+        "goodbye": {"whisper": "warning.wav"},
+        "password": {"hang_up": True},
+    }
+    config = {
+        "callers": CALLERS,
+        "list": {name: {"phrases": [name], "alert": 1} for name in actions},
+        "action": [{"list": name} | action for name, action in actions.items()],
+        "line": [{"name": "a", "source": SOURCE, "lists": list(actions)}],
+    }
+    name = "O'Neil (a, b^c $x"
+    route = [f"Set(CALLERID(name)={name})", "Gosub(tipring-listen,s,1(both))", DIAL]
+    ears = {party: f"MixMonitor(,r({tmp_path}/{party}${{CALL}}.wav))" for party in ("caller", "callee")}
+    callee = ["Wait(1)", "Answer(,i)", ears["callee"], murmur(exchange, 20)]
+    talks = [
+        (STRANGER, PERSON, 1.5),
+        ("", prompt("vm-goodbye"), 3),
+        (KNOWN, PERSON, 1.5),
+        (BLOCKED, PERSON, 0),
+        ("", PASSWORD, 9),
+    ]
+    scripts = [
+        Script(
+            route,
+            [ears["caller"], exchange.say(np.concatenate([silence(0.5), speech, silence(after)]))],
+            callee,
+            number,
+        )
+        for number, speech, after in talks
+    ]
+    with Daemon(tmp_path, config) as daemon:
+        warned, coached, known, blocked, cut_off = calls = exchange.call(*daemon.ready() and scripts)
+        exchange.wait_until_idle()
+        assert daemon.stop() == 0
+    heard = [[party for party in ears if has_warning(tmp_path / f"{party}{call.number}.wav")] for call in calls[:3]]
+    assert heard == [["caller", "callee"], ["callee"], []]
+    assert [call.caller_finished for call in calls] == [True, True, True, False, False]
+    done = {event["call"]: event["actions"] for event in daemon.events("alert")}
+    assert done == {warned.id: ["say"], coached.id: ["whisper"], cut_off.id: ["hang_up"]}
+    facts = {"caller": STRANGER, "caller_name": name, "called": str(warned.number), "pbx_id": warned.noted("id")}
+    assert daemon.events(call=warned.id) == daemon.events(call=warned.id, **facts)
+    told = [{(event["type"], event["standing"]) for event in daemon.events(call=call.id)} for call in (known, blocked)]
+    assert told == [{(kind, "known") for kind in ("caller_id", "call_start", "call_end")}, {("caller_id", "blocked")}]

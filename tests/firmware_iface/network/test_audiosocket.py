@@ -177,7 +177,8 @@ def test_the_dialplan_names_a_call_and_learns_who_ended_it(port):
     with Bench(f"audiosocket:{port}", max_calls=1, step=0.001) as bench:
         assert ask(bench, port, *expect) == "ready"
         with AudioSocketCall(port, ID):
-            assert bench.wait(CallStart) == CallStart("audiosocket", call="call-1", samples_ago=20000)
+            start = bench.wait(CallStart)
+            assert (start.call, start.samples_ago, start.caller.name) == ("call-1", 20000, "Zo\ufffd")
             assert [ask(bench, port, *expect), ask(bench, port, "result", ID)] == ["busy", "unknown"]
             (stream,) = bench.streams()
             bench.board.hang_up(stream)

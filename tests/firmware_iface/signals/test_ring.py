@@ -62,7 +62,9 @@ def test_a_ring_that_follows_closely_on_a_louder_caller_id():
 
 
 def test_tones_keys_and_deep_voices_are_no_ring():
-    tones = [sounds.tone(cadence.hertz, 1) for country in COUNTRIES.values() for cadence in country[1:5]]
+    tones = [
+        sounds.tone(hertz, 1) for hertz in sorted({tone.hertz for each in COUNTRIES.values() for tone in each[1:5]})
+    ]
     pairs = sounds.key_presses("123456789*0#", 0.5, 0.2)
     assert hear(Ring, *(np.pad(tone, 4000) for tone in tones), pairs, np.repeat(speech(), 2)) == []
 

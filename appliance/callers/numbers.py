@@ -1,0 +1,61 @@
+"""Compares telephone numbers however they are written. libphonenumber is loaded only once there is one to read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from firmware_iface.countries import iso_code
+
+LONGEST_NUMBER = 64  # characters, as written
+_LEAST_LOCAL_DIGITS = 6  # fewer, such as an extension's, would be the end of too many other numbers
+_AFTER_THE_NUMBER = re.compile(r"[,;].*")  # what a phone dials once it is connected
+
+
+class Number(NamedTuple):
+    country_code: int
+    national: str
+    lacks_area_code: bool
+
+    def is_local_form_of(self, other: Number) -> bool:
+        is_local = self.lacks_area_code and len(self.national) >= _LEAST_LOCAL_DIGITS and not other.lacks_area_code
+        return is_local and self.country_code == other.country_code and other.national.endswith(self.national)
+
+
+def read_number(text: str, country: str) -> Number | None:
+    """As it would be dialled in that country. None for what is no number."""
+    import phonenumbers
+
+    if len(text) > LONGEST_NUMBER:
+        return None
+    text = _AFTER_THE_NUMBER.sub("", "".join(letter if letter.isprintable() else " " for letter in text))
+    try:
+        number = phonenumbers.parse(text.replace("\N{NON-BREAKING HYPHEN}", "-"), iso_code(country))
+    except phonenumbers.NumberParseException:
+        return None
+    is_local = (
+        phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE_LOCAL_ONLY
+    )
+    return Number(number.country_code or 0, phonenumbers.national_significant_number(number), is_local)
+
+
+class NumberSet:
+    def __init__(self, written: Iterable[str], country: str) -> None:
+        self._by_ending: dict[str, list[Number]] = {}
+        for number in filter(None, (read_number(text, country) for text in written)):
+            self._by_ending.setdefault(number.national[-_LEAST_LOCAL_DIGITS:], []).append(number)
+
+    def closeness(self, number: Number) -> int:
+        """2 if it is here, 1 if it is but for an area code that one of the two lacks, or else 0."""
+        alike = self._by_ending.get(number.national[-_LEAST_LOCAL_DIGITS:], [])
+        if number in alike:
+            return 2
+        return int(any(number.is_local_form_of(other) or other.is_local_form_of(number) for other in alike))
+
+
+@lru_cache(maxsize=32)
+def number_set(written: tuple[str, ...], country: str) -> NumberSet:
+    """Lines share it, and a change elsewhere in the config does not read a long address book again."""
+    return NumberSet(written, country)
