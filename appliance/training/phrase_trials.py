@@ -63,8 +63,11 @@ class PhraseTrial:
 
 
 def said_an_hour(phones: int) -> float:
-    """A confidence is the chance that a hit is right, for a phrase said this often. Short words are the common ones."""
-    return 6 * max(6 / phones, 1) ** 2
+    """A confidence is the chance that a hit is right, for a phrase said this often. Short words are the common ones.
+
+    At 12, a held-out phrase of five sounds or more raises about half a false alarm an hour at the default threshold.
+    """
+    return max(12, 6 * (6 / phones) ** 2)
 
 
 def on_a_line(rng: Generator, audio: NDArray[np.int16], noises: Noises) -> NDArray[np.int16]:

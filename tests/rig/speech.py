@@ -17,10 +17,10 @@ def prompt(name):
 
 
 @cache
-def synthetic(text):
+def synthetic(text, voice="rms"):
     """For words that no prompt holds, in one of Flite's voices."""
     with NamedTemporaryFile(suffix=".wav") as file:
-        subprocess.run(["flite", "-voice", "rms", "-t", text, "-o", file.name], check=True)
+        subprocess.run(["flite", "-voice", voice, "-t", text, "-o", file.name], check=True)
         return read_mono(file.name)
 
 
@@ -31,3 +31,8 @@ def silence(seconds):
 def at_level(samples, dbfs):
     rms = np.sqrt(np.mean(samples.astype(float) ** 2))
     return (samples * (32768 * 10 ** (dbfs / 20) / rms)).clip(-32768, 32767).astype(np.int16)
+
+
+def idle_line(samples, dbfs, hum=1.0):
+    mains = np.resize(sum(np.sin(2 * np.pi * 50 * n * np.arange(160) / 8000) / n for n in range(1, 9)), samples)
+    return at_level(np.random.default_rng(0).standard_normal(samples) + hum * mains, dbfs)

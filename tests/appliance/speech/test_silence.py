@@ -11,7 +11,7 @@ from appliance.speech.model import BUILT_IN, model_from
 from appliance.speech.model_file import read_model
 from appliance.speech.score_table import score_table
 from appliance.speech.spotting import compile_phrases
-from tests.rig.speech import at_level, prompt
+from tests.rig.speech import at_level, idle_line, prompt
 
 SOFT_STARTS = {"digits/5": "five", "digits/30": "thirty", "digits/hundred": "hundred", "hello-world": "hello world"}
 
@@ -29,11 +29,6 @@ def en():
 @pytest.fixture(scope="module")
 def restless():
     return with_gate({})
-
-
-def idle_line(samples, dbfs, hum=1.0):
-    mains = sum(np.sin(2 * np.pi * 50 * n * np.arange(samples) / 8000) / n for n in range(1, 9))
-    return at_level(np.random.default_rng(0).standard_normal(samples) + hum * mains, dbfs)
 
 
 def talk(dbfs, lead=0):
