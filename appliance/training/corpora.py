@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.errors import UserError
+from firmware_iface.recording import recordings_under
 
-AUDIO_SUFFIXES = frozenset({".wav", ".flac", ".mp3", ".ogg", ".sph", ".au"})
 HELD_OUT_PERCENT = 6
 
 
@@ -36,13 +36,7 @@ def read_corpus(folder: Path) -> list[CorpusEntry]:
     for layout in (_librispeech, _common_voice, _common_voice_1, _kaldi, _sphinx, _speech_commands, _plain):
         if found := [utterance for utterance in layout(folder) if utterance.path.exists()]:
             return found
-    raise UserError(f"{folder}: holds no recordings ({', '.join(sorted(AUDIO_SUFFIXES))})")
-
-
-def audio_files(folder: Path) -> list[Path]:
-    return sorted(
-        path for path in folder.rglob("*") if path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
-    )
+    raise UserError(f"{folder}: holds no recordings")
 
 
 def _lines(path: Path) -> list[str]:
@@ -62,7 +56,7 @@ def _librispeech(folder: Path) -> Iterator[CorpusEntry]:
 def _common_voice(folder: Path) -> Iterator[CorpusEntry]:
     for table in sorted(folder.rglob("validated.tsv")):
         rows = {row["path"]: row for row in csv.DictReader(_lines(table), delimiter="\t", quoting=csv.QUOTE_NONE)}
-        for clip in audio_files(table.with_name("clips")):
+        for clip in recordings_under(table.with_name("clips")):
             if row := rows.get(clip.name):
                 yield CorpusEntry(
                     clip, row["sentence"], row["client_id"], row.get("accents") or row.get("accent") or ""
@@ -99,7 +93,7 @@ def _speech_commands(folder: Path) -> Iterator[CorpusEntry]:
 
 def _plain(folder: Path) -> Iterator[CorpusEntry]:
     """SPEAKER/NAME.wav, with the transcript, if there is one, in SPEAKER/NAME.txt."""
-    for clip in audio_files(folder):
+    for clip in recordings_under(folder):
         transcript = clip.with_suffix(".txt")
         text = " ".join(_lines(transcript)) if transcript.exists() else None
         yield CorpusEntry(clip, text, clip.stem if clip.parent == folder else clip.parent.name)

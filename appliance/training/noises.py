@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import soundfile
-import soxr
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.training.channel import RATE, Audio, rms
-from appliance.training.corpora import audio_files
+from firmware_iface.recording import read_mono, recordings_under
 
 _CLIP = 6 * RATE
 _SECONDS = np.arange(_CLIP) / RATE
@@ -27,9 +25,9 @@ class Noises:
         made_up = (_coloured, _hum, _clatter, _tones, _modem)
         self._kinds = [_joined([make(rng) for _ in range(60)]) for make in made_up]
         for folder in folders:
-            if not (paths := audio_files(folder)):
+            if not (paths := recordings_under(folder)):
                 raise UserError(f"{folder}: holds no recordings of noise")
-            self._kinds.append(_joined([_read(path) for path in paths]))
+            self._kinds.append(_joined([read_mono(path).astype(np.float64) for path in paths]))
         self._background_shares = np.array([4, 1, 3, 0.3, 0.1] + [3] * len(folders))
 
     def alone(self, rng: Generator, length: int) -> Audio:
@@ -48,12 +46,6 @@ def _stretch(rng: Generator, bank: Audio, length: int) -> Audio:
 
 def _joined(clips: list[Wave]) -> Audio:
     return np.concatenate([(single := clip.astype(np.float32)) / rms(single) for clip in clips])
-
-
-def _read(path: Path) -> Wave:
-    samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    narrowband: Wave = soxr.resample(samples[:, 0], rate, RATE, quality="LQ")
-    return narrowband
 
 
 def _sine(hertz: float | Wave) -> Wave:

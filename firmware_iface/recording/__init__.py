@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from firmware_iface.audio import FULL_SCALE, RATE, Floats, Samples, to_samples
+from firmware_iface.audio import RATE, Samples, to_samples
 from firmware_iface.errors import SourceError
-from firmware_iface.recording.formats import BARE_FORMATS, Bare, Block
+from firmware_iface.recording.conversion import Converter
+from firmware_iface.recording.formats import BARE_FORMATS, SUFFIXES, Bare, Block
 from firmware_iface.recording.parts import Part, Wav, parts_of
 from firmware_iface.recording.plain import PlainDecoding, is_plain
 
@@ -56,15 +57,14 @@ class Recording:
         """From 0 to 1; None for a pipe."""
         return min(self._decoding.part.position / self._size, 1) if self._size else None
 
-    def blocks(self, seconds: float = 10.0) -> Iterator[Samples]:
+    def blocks(self, seconds: float = 10.0, new_rate: int = RATE) -> Iterator[Samples]:
         """Yields arrays of (samples, channels), up to about `seconds` long; from a live pipe, as much as has come."""
         losses: list[str] = []
         with self._naming_errors():
             for rate, run in groupby(self._decoded(seconds, losses), lambda block: block.rate):
-                blocks = (_with_channels(_on_sixteen_bit_scale(block.samples), self.channels) for block in run)
-                for block in blocks if rate == RATE else self._resampled(blocks, rate):
-                    if len(block):
-                        yield np.ascontiguousarray(block if block.dtype == np.int16 else to_samples(block))
+                converter = Converter(rate, self.channels, new_rate)
+                yield from filter(len, (converter.convert(block.samples) for block in run))
+                yield from filter(len, [converter.finish()])
         if losses:
             raise PartlyRead(f"could read only part of {self.name}: {losses[0]}")
 
@@ -83,14 +83,6 @@ class Recording:
         except SourceError as error:
             losses.append(f"after {before:.1f} s, {error}")
 
-    def _resampled(self, blocks: Iterable[Any], rate: int) -> Iterator[Floats]:
-        import soxr
-
-        resampler = soxr.ResampleStream(rate, RATE, self.channels)
-        for block in blocks:
-            yield resampler.resample_chunk(np.ascontiguousarray(block, np.float32))
-        yield resampler.resample_chunk(np.zeros((0, self.channels), np.float32), last=True)
-
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
         try:
@@ -101,16 +93,29 @@ class Recording:
             raise SourceError(f"cannot read {self.name}: {error}") from error
 
 
-def read_mono(path: str | Path, enough_seconds: float = float("inf")) -> Samples:
+def read_mono(path: str | Path, enough_seconds: float = float("inf"), rate: int = RATE) -> Samples:
     """A short recording, with its channels averaged. Reading stops soon after `enough_seconds`."""
     with Recording(path) as recording:
         blocks, samples = [np.zeros((0, recording.channels), np.int16)], 0
-        for block in recording.blocks():
+        for block in recording.blocks(new_rate=rate):
             blocks.append(block)
-            if (samples := samples + len(block)) >= enough_seconds * RATE:
+            if (samples := samples + len(block)) >= enough_seconds * rate:
                 break
     whole = np.concatenate(blocks)
     return whole[:, 0] if whole.shape[1] == 1 else to_samples(whole.mean(axis=1, dtype=np.float32))
+
+
+def recordings_under(folder: Path) -> list[Path]:
+    """In the order of their names, without hidden ones, such as the "._" twins that a Mac leaves."""
+
+    def refuse(error: OSError) -> None:
+        raise SourceError(f"cannot read {error.filename}: {error.strerror}")
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
 
 
 def _decoding_of(part: Part, bare: Bare | None) -> LibraryDecoding | PlainDecoding:
@@ -119,24 +124,3 @@ def _decoding_of(part: Part, bare: Bare | None) -> LibraryDecoding | PlainDecodi
     from firmware_iface.recording.decoding import LibraryDecoding
 
     return LibraryDecoding(part, bare)
-
-
-def _on_sixteen_bit_scale(block: Any) -> Any:
-    if block.dtype == np.int16:
-        return block
-    if block.dtype == np.uint8:
-        return (block.astype(np.int16) - 128) * 256
-    if block.dtype.kind == "i":
-        return block.astype(np.float32) * np.float32(FULL_SCALE / -np.iinfo(block.dtype).min)
-    if not -16 <= block.min() <= block.max() <= 16:
-        block = np.nan_to_num(block, posinf=1.0, neginf=-1.0)
-        if np.abs(block).max() > 16:
-            raise SourceError("its floating-point samples go far past full scale; they should lie between -1 and 1")
-    return block.astype(np.float32, copy=False) * np.float32(FULL_SCALE)
-
-
-def _with_channels(block: Any, channels: int) -> Any:
-    """For a joined file, which keeps the channels of its first part: those beyond are mixed into the last."""
-    if block.shape[1] > channels:
-        return np.column_stack([block[:, : channels - 1], block[:, channels - 1 :].mean(axis=1, dtype=np.float32)])
-    return block if block.shape[1] == channels else np.pad(block, [(0, 0), (0, channels - block.shape[1])])

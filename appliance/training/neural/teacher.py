@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 import torch
 from numpy.typing import NDArray
@@ -18,6 +17,8 @@ from torch import Tensor
 from appliance.errors import UserError
 from appliance.training.corpora import CorpusEntry
 from appliance.training.neural import hardware, whisper
+from firmware_iface.errors import SourceError
+from firmware_iface.recording import read_mono
 
 TEACHER, TEACHER_LAYERS = "openai/whisper-small", 9
 STATE_SIZE = 384
@@ -75,7 +76,7 @@ def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[H
     for index, utterance in enumerate(utterances, 1):
         try:
             waiting.append((utterance, _trimmed_wideband(utterance.path)))
-        except (soundfile.SoundFileError, ValueError) as error:
+        except (SourceError, ValueError) as error:
             log.warning("%s: left out: %s", utterance.path, error)
         if waiting and (index == len(utterances) or sum(len(audio) for _, audio in waiting) >= _PASS_FRAMES * _FRAME):
             outputs = encoder([torch.from_numpy(audio) for _, audio in waiting])
@@ -86,8 +87,7 @@ def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[H
 
 def _trimmed_wideband(path: Path) -> NDArray[np.float32]:
     """Whole 40 ms frames at a fixed peak level, less the silence at both ends, which only costs time."""
-    samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    wideband = soxr.resample(samples[:, 0], rate, whisper.RATE, quality="MQ")
+    wideband = read_mono(path, rate=whisper.RATE).astype(np.float32)
     frames = wideband[: len(wideband) // _FRAME * _FRAME].reshape(-1, _FRAME)
     if len(frames) < 8 or not (power := np.diff(frames).var(1)).any():
         raise ValueError("it is silent or too short")
