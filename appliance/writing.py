@@ -1,8 +1,9 @@
-"""Writes a file so that a power cut leaves the old one or the new."""
+"""Writes files. `write_atomically` does it so that a power cut leaves the old one or the new."""
 
 from __future__ import annotations
 
 import os
+import wave
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,3 +38,10 @@ def _flush_folder(path: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def write_clip(path: Path, pcm: bytes, rate: int) -> None:
+    """As a WAV file that only its owner can read."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file, wave.open(file, "wb") as clip:
+        clip.setparams((1, 2, rate, len(pcm) // 2, "NONE", ""))
+        clip.writeframes(pcm)

@@ -31,7 +31,10 @@ def add_threshold(parser: ArgumentParser) -> None:
 
 def add_audio(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "audio", nargs="+", metavar="AUDIO", help="a recording, or - for a WAV stream on standard input"
+        "audio",
+        nargs="+",
+        metavar="AUDIO",
+        help="a recording, a folder of them, or - for a WAV stream on standard input",
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording
+from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording, recordings_named
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import load_model
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> int:
             assert isinstance(utterance, Utterance)
             print(show(Whereabouts(path, channels, channel), utterance))
 
-    return for_each_recording(arguments.audio, recognize)
+    return for_each_recording(recordings_named(arguments.audio), recognize)
 
 
 def _as_json(origin: Whereabouts, heard: Utterance) -> str:

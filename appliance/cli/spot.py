@@ -2,15 +2,46 @@
 
 from __future__ import annotations
 
+import json
+import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording
+from appliance.cli.clip_cutter import ClipCutter
+from appliance.cli.main import complain
+from appliance.cli.recordings import Blocks, Whereabouts, recordings_named, results_by_recording
+from appliance.cli.spreadsheet import Spreadsheet
+from appliance.errors import UserError
 from appliance.lists.recorded_call import Heard, RecordedCall, sides_of
 from appliance.lists.rules import ListCompiler
 from appliance.lists.weighing import Alert
 from appliance.speech.decoder import Decoder
 from appliance.speech.model import load_model
+from firmware_iface.errors import SourceError
+
+_COLUMNS = [
+    "file",
+    "channel",
+    "phrase",
+    "start",
+    "end",
+    "confidence",
+    "heard",
+    "alert",
+    "phrases",
+    "reasons",
+    "clip",
+    "problem",
+]
+
+
+class _Found(NamedTuple):
+    origin: Whereabouts
+    told: Heard | Alert
+    clip: Path | None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,6 +51,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_threshold(parser)
     options.add_model(parser)
     options.add_json(parser)
+    parser.add_argument("--csv", action="store_true", help="print a table, with a row even for a recording with no hit")
+    parser.add_argument("--clips", type=Path, metavar="DIR", help="cut a clip of each hit into this folder")
     options.add_audio(parser)
 
 
@@ -27,33 +60,59 @@ def run(arguments: Namespace) -> int:
     model, lists = load_model(arguments.model), options.given_lists(arguments)
     phrases = options.given_phrases(arguments) if lists else options.required_phrases(arguments, model)
     plan, rules = ListCompiler(model).compile(phrases, lists, arguments.threshold)
-    decoder, show = Decoder(model), _as_json if arguments.json else _for_people
+    if arguments.json and arguments.csv:
+        raise UserError("give --json or --csv, not both")
+    paths, failed = recordings_named(arguments.audio), False
+    if arguments.clips:
+        arguments.clips.mkdir(0o700, parents=True, exist_ok=True)
 
-    def spot(path: str, channels: int, blocks: Blocks) -> None:
+    def spot(path: str, channels: int, blocks: Blocks) -> Iterator[_Found]:
         assert plan
-        for told in RecordedCall(rules).listen(decoder, plan, blocks, sides_of(channels, arguments.sides, rules)):
-            channel = told.channel if isinstance(told, Heard) else None
-            print(show(Whereabouts(path, channels, channel), told), flush=path == "-")
+        cutter = ClipCutter(arguments.clips, path) if arguments.clips else None
+        sides, heard = sides_of(channels, arguments.sides, rules), cutter.follow(blocks) if cutter else blocks
+        for told in RecordedCall(rules).listen(Decoder(model), plan, heard, sides):
+            if isinstance(told, Heard):
+                yield _Found(Whereabouts(path, channels, told.channel), told, cutter.cut(told) if cutter else None)
+            else:
+                yield _Found(Whereabouts(path, channels, None), told, None)
 
-    return for_each_recording(arguments.audio, spot)
+    table = Spreadsheet(_COLUMNS) if arguments.csv else None
+    for path, results in results_by_recording(paths, spot, len(os.sched_getaffinity(0))):
+        row: dict[str, object] | None = None
+        for result in results:
+            if isinstance(result, SourceError):
+                complain(result)
+                failed, row = True, {"file": path, "problem": result}
+            else:
+                row = _fields(result)
+                if not table:
+                    print(json.dumps(row) if arguments.json else _for_people(result), flush=path == "-")
+            if table:
+                table.add(row)
+        if table and row is None:
+            table.add({"file": path})
+    return int(failed)
 
 
-def _as_json(origin: Whereabouts, told: Heard | Alert) -> str:
+def _fields(found: _Found) -> dict[str, object]:
     more: dict[str, object]
-    if isinstance(told, Alert):
+    if isinstance(told := found.told, Alert):
         more = {"heard": told.wordings, "reasons": told.reasons}
         fields = {"alert": told.list, "phrases": told.phrases, "start": told.start, "end": told.end}
     else:
-        hit, more = told.hit, {"heard": told.hit.wording}
+        hit, more = told.hit, {"heard": told.hit.wording, "clip": found.clip and str(found.clip)}
         fields = {name: getattr(hit, name) for name in ("phrase", "start", "end", "reported", "confidence")}
-    return origin.as_json(**fields, **{name: value for name, value in more.items() if value})
+    return found.origin.around(**fields, **{name: value for name, value in more.items() if value})
 
 
-def _for_people(origin: Whereabouts, told: Heard | Alert) -> str:
+def _for_people(found: _Found) -> str:
+    origin, told, clip = found
     if isinstance(told, Alert):
         reasons = f" ({'; '.join(told.reasons)})" if told.reasons else ""
         why = f"{', '.join(told.heard) or 'none of its phrases was heard in time'}{reasons}"
         return origin.for_people(f"{told.end:.2f} s  ALERT {told.list}: {why}")
     hit = told.hit
     phrase = f'{hit.phrase}: "{hit.wording}"' if hit.wording else hit.phrase
-    return origin.for_people(f"{hit.start:.2f}-{hit.end:.2f} s  {phrase}  ({hit.confidence:.2f})")
+    return origin.for_people(
+        f"{hit.start:.2f}-{hit.end:.2f} s  {phrase}  ({hit.confidence:.2f}){f'  {clip}' if clip else ''}"
+    )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 import uuid
-import wave
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +14,7 @@ from appliance.reporting.clock import EARLIEST_BELIEVABLE, uptime
 from appliance.reporting.events import BOX
 from appliance.reporting.faults import Faults
 from appliance.service.config import ClipSettings
+from appliance.writing import write_clip
 from firmware_iface.audio import RATE
 
 _SUFFIX = ".clip.wav"
@@ -92,9 +92,7 @@ class Clips:
 
     def _write(self, path: Path, pcm: bytes) -> None:
         self._folder.mkdir(0o700, exist_ok=True)
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file, wave.open(file, "wb") as clip:
-            clip.setparams((1, 2, RATE, len(pcm) // 2, "NONE", ""))
-            clip.writeframes(pcm)
+        write_clip(path, pcm, RATE)
         self._made[path] = uptime()
         self._kept.append(_Clip(True, time.time(), path.stat().st_size, path))
         self._bytes += self._kept[-1].size
