@@ -13,7 +13,7 @@ from images.tools import CPUS, IMAGES, PROJECT, output, run
 from images.trees import sysroot
 
 LIBRARY = "usr/lib/tipring"
-SOURCE_FOLDERS = ("appliance", "firmware_iface", "native")
+SOURCE_FOLDERS = ("appliance", "firmware_iface", "native", "tipring")
 SOURCE_FILES = ("CREDITS.md", "LICENSE", "MANIFEST.in", "README.md", "pyproject.toml", "setup.py")
 INSTALLED = {
     "images/debian/postinst": "DEBIAN/postinst",
