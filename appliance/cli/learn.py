@@ -24,8 +24,8 @@ from appliance.service.config.lists import named_lists
 from appliance.speech.decoder import Decoder
 from appliance.speech.model import Model, load_model
 from appliance.speech.spotting import Hit, PhrasePlan
-from appliance.training.corpora import audio_files
 from appliance.writing import write_atomically
+from firmware_iface.recording import recordings_under
 
 MOST_PHRASES = 5000
 _NAMES = {Kind.WANTED: "wanted", Kind.UNWANTED: "unwanted", Kind.ORDINARY: "ordinary"}
@@ -55,7 +55,9 @@ def run(arguments: Namespace) -> int:
         raise UserError(f"--most must be from 0 to {MOST_PHRASES}, and --false-alerts from 0 to below 100")
     _check_out(arguments)
     model, start, calls = load_model(arguments.model), _start(arguments.suggest), _calls(arguments)
-    recordings = [str(file) for path in arguments.speech for file in (audio_files(path) if path.is_dir() else [path])]
+    recordings = [
+        str(file) for path in arguments.speech for file in (recordings_under(path) if path.is_dir() else [path])
+    ]
     if arguments.speech and not recordings:
         raise UserError(f"{arguments.speech[0]}: holds no recordings")
     wishes = Wishes(start, arguments.most, arguments.false_alerts / 100)
