@@ -15,8 +15,8 @@ from appliance.speech.model import Model
 from appliance.speech.patterns import Pattern, pronounce_patterns
 from appliance.speech.spotting import PhrasePlan, check_threshold, compile_patterns, compile_phrases
 
-# Where unsure hits bring little, this share of the beam loses hardly any weight, and takes a third of the time.
-_NARROW_BEAM = 0.7
+# Where unsure hits bring little, this share of the beam loses about 1% of the weight, and is several times as fast.
+_NARROW_BEAM = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class ListCompiler:
             rule, phrases, exceptions = read_list(self._model, written, threshold)
         except UserError as error:
             raise UserError(f"list {written.name!r}: {error}") from error
-        exceptions_plan = compile_patterns(self._model, exceptions, threshold) if exceptions else None
+        exceptions_plan = compile_list(self._model, exceptions, rule) if exceptions else None
         return rule, Part(compile_list(self._model, phrases, rule), written.name, exceptions_plan)
 
 

@@ -29,6 +29,7 @@ TRANSFORM_COLUMNS = 64
 
 class GaussianModel(Model):
     most_sounds = 300_000  # each takes three states, and more where words meet
+    choice_sounds = 40  # its first and last phones have a variant for each phone that may stand beside them
 
     def __init__(self, file: ModelFile, kernels: Pointer) -> None:
         self._language = Language(file.settings["language"])

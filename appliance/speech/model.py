@@ -77,6 +77,7 @@ class Model(ABC):
     phones: Sequence[str] = PHONES
     own_phrases: Sequence[str] = ()  # what a model of whole words listens for when it is given no phrases
     most_sounds = 600_000  # in all pronunciations of a list's phrases, so that it compiles within 1 GB
+    choice_sounds = 0  # how many more each alternative of a pattern counts as
 
     def readings(self, text: str) -> list[Readings]:
         return spoken_forms(text)

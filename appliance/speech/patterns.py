@@ -57,7 +57,9 @@ def pronounce_patterns(model: Model, texts: Sequence[str]) -> list[Pattern]:
         for text, shape in zip(batch, shapes, strict=True):
             places = tuple(tuple(PatternStep(run.source, said[run.text]) for run in runs) for runs in shape.places)
             patterns.append(Pattern(without_phones(text), places, shape.ends))
-            sounds += sum(step.words.sound_count for step in patterns[-1].steps)
+            sounds += (
+                sum(step.words.sound_count + model.choice_sounds for step in patterns[-1].steps) - model.choice_sounds
+            )
             if sounds > model.most_sounds:
                 raise UserError(
                     f"phrase {text[:60]!r}: with this one, number {len(patterns)}, the phrases pass the limit of "

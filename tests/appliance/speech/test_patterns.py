@@ -108,6 +108,14 @@ def test_a_mistake_is_shown_in_its_place_with_the_syntax(en, text, place):
         pronounce_patterns(en, ["operator", text])
 
 
+def test_a_list_past_the_limit_on_sounds_is_refused_at_the_phrase_that_passes_it(en):
+    text = "strengths " * 19 + "strengths"
+    [pattern] = pronounce_patterns(en, [text])
+    fitting = en.most_sounds // pattern.shortest.sound_count
+    with pytest.raises(UserError, match=f"number {fitting + 1}, the phrases pass the limit of {en.most_sounds} sounds"):
+        pronounce_patterns(en, [text] * 20_000)
+
+
 def test_a_word_that_cannot_be_pronounced_is_named_with_its_pattern(en):
     with pytest.raises(UserError, match=re.escape("in '(hello|你好) there': phrase '你好'")):
         pronounce_patterns(en, ["operator", "(hello|你好) there", "goodbye"])
