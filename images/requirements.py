@@ -17,7 +17,7 @@ _PREBUILT = ("av",)
 _FOR_NOTIFICATIONS = ("python3-certifi", "python3-markdown", "python3-requests-oauthlib", "python3-yaml", "tzdata")
 _DEBIAN_NAMES = {"cffi": "cffi-backend", "gpiod": "libgpiod", "pyserial": "serial", "systemd-python": "systemd"}
 _EPOCHS = {"numpy": "1:"}
-_SYSTEM = ("ca-certificates", "espeak-ng", "libasound2t64", "libc6", "libspandsp2t64", "systemd", "udev")
+_SYSTEM = ("ca-certificates", "espeak-ng", "libasound2t64", "libc6", "libspandsp2t64", "openssl", "systemd", "udev")
 _MINIMUMS = dict(requirement.split(">=") for requirement in PROJECT_TABLE["dependencies"])
 
 

@@ -38,10 +38,11 @@ def test_imports_run_one_way():
     assert {path.parent.name for path, name in imports_of("appliance") if name.startswith("torch")} == {"neural"}
 
 
-def test_the_console_reaches_the_daemon_only_through_operations():
+def test_the_console_and_the_page_reach_the_daemon_only_through_operations():
     daemon = ("appliance.service.daemon", "appliance.service.config.running")
     assert [each for each in imports_of("appliance/console") if each[1].startswith(daemon)] == []
-    commands = (ROOT / "appliance/console/commands").glob("*.py")
+    adapters = [ROOT / f"appliance/web/{name}.py" for name in ("actions", "downloads", "pages")]
+    commands = [*(ROOT / "appliance/console/commands").glob("*.py"), *adapters]
     nodes = ((path.name, node) for path in commands for node in ast.walk(ast.parse(path.read_text())))
     assert [
         name for name, node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "control"

@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from appliance.console.consoles import Consoles
+from appliance.console.remote import mqtt_commands
 from appliance.control import settings
 from appliance.control.operation import Control
 from appliance.errors import UserError
@@ -19,6 +20,7 @@ from appliance.service import journal
 from appliance.service.config.running import RunningConfig
 from appliance.service.daemon import Daemon
 from appliance.service.paths import DEFAULT_PATH
+from appliance.web.running import web_page
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
@@ -52,5 +54,5 @@ def run(arguments: Namespace) -> int:
         with suppress(UserError):  # it has become a fault
             settings.reload(control)
 
-    with closing(Consoles(control)):
+    with closing(Consoles(control)), closing(web_page(control)), closing(mqtt_commands(control)):
         return os.EX_OK if daemon.run(reload, stay=arguments.stay) else os.EX_CONFIG

@@ -35,6 +35,12 @@ def list_callers(control: Control) -> AllCallers:
 
 
 @operation
+def find_caller(control: Control, number: str) -> ChangedCaller | None:
+    """None for what is no number."""
+    return _changed(control, number) if read_number(number, control.config.country) else None
+
+
+@operation
 def add_caller(control: Control, kind: Kind, number: str) -> ChangedCaller:
     """It leaves the other kind."""
     from appliance.service.config.document import append_to_list

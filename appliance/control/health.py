@@ -44,6 +44,7 @@ class BoxStatus(NamedTuple):
     faults: list[FaultState]
     unsaved: bool
     mistake: str | None  # of a config that the daemon could not start with, and that is not mended yet
+    events: dict[str, dict[str, int]]  # since the daemon started, by line and type
 
 
 class RecentFaults(NamedTuple):
@@ -79,6 +80,7 @@ def status(control: Control) -> BoxStatus:
         list(map(_state, control.reporter.faults.active())),
         running.unsaved,
         str(running.mistake) if running.mistake else None,
+        health.events,
     )
 
 

@@ -11,6 +11,7 @@ from appliance.errors import UserError
 from appliance.history import calls, marks
 from appliance.history.calls import CallFilter, Moment, PastCall
 from appliance.history.marks import WrongAlerts, WrongPhrase
+from appliance.service.config.thresholds import phrase_key
 
 MAX_CALLS = 1000
 MAX_LABELS = 1000
@@ -36,7 +37,7 @@ class LatestHits(NamedTuple):
 class MarkedWrong(NamedTuple):
     phrases: list[WrongPhrase]
     alerts: list[WrongAlerts]
-    thresholds: dict[str, float]  # phrases' own
+    thresholds: dict[str, float | None]  # those phrases' own
 
 
 class ClipLabel(NamedTuple):
@@ -97,7 +98,9 @@ def mark(control: Control, number: int, wrong: bool) -> Moment:
 @operation
 def mistakes(control: Control) -> MarkedWrong:
     with control.history.transaction() as database:
-        return MarkedWrong(marks.wrong_phrases(database), marks.wrong_alerts(database), dict(control.config.thresholds))
+        phrases, alerts = marks.wrong_phrases(database), marks.wrong_alerts(database)
+    own = {phrase_key(text): threshold for text, threshold in control.config.thresholds.items()}
+    return MarkedWrong(phrases, alerts, {each.phrase: own.get(phrase_key(each.phrase)) for each in phrases})
 
 
 @operation

@@ -34,6 +34,7 @@ class ListContents(NamedTuple):
     about: ListSummary
     entries: list[Entry]
     exceptions: list[str]
+    alert: float | None
 
 
 class ChangedList(NamedTuple):
@@ -50,7 +51,7 @@ def list_lists(control: Control) -> AllLists:
 @operation
 def show_list(control: Control, name: str) -> ListContents:
     found = _find(control, name)
-    return ListContents(_about(control, name), list(found.entries), list(found.exceptions))
+    return ListContents(_about(control, name), list(found.entries), list(found.exceptions), found.alert)
 
 
 @operation
@@ -103,6 +104,18 @@ def add_exception(control: Control, name: str, text: str) -> ChangedList:
             append_to_list(_table(control, document, name), "except", text)
     [review] = review_list(_model(control, name), replace(before, exceptions=(text,))).exceptions
     return ChangedList(_about(control, name), review=review)
+
+
+@operation
+def set_alert(control: Control, name: str, level: float | None) -> ChangedList:
+    """With None, it has that of the list which it is based on, if any."""
+    _find(control, name)
+    with control.editing() as document:
+        if level is None:
+            _table(control, document, name).pop("alert", None)
+        else:
+            _table(control, document, name)["alert"] = level
+    return ChangedList(_about(control, name))
 
 
 @operation

@@ -14,10 +14,11 @@ from appliance.errors import UserError
 from appliance.password import hash_password
 from appliance.reporting.events import BOX
 from appliance.service import journal
-from appliance.service.config.dotted_keys import PASSWORD, DottedKey
+from appliance.service.config.dotted_keys import PASSWORDS, DottedKey
 from appliance.service.config.tables import resolve_path
 
 AT_NEXT_START = ("state_dir", "realtime")
+SHORTEST_WEB_PASSWORD = 8
 LOGIN_IN_URL = re.compile(r"(?<=://).*(?=@)")
 
 log = logging.getLogger(__name__)
@@ -63,12 +64,14 @@ def find_keys(control: Control, key: str) -> list[DottedKey]:
 
 @operation
 def set_setting(control: Control, key: str, value: object) -> Changed:
-    """The console's password is given plain."""
+    """A password is given plain."""
     written = control.running.written
     keys = written.find(key)
-    if keys[0] == PASSWORD:
+    if keys[0] in PASSWORDS:
         if not (isinstance(value, str) and value.strip()):
-            raise UserError("the password is empty; to do without one, type unset console.password")
+            raise UserError(f"the password is empty; to remove it, type unset {keys[0]}")
+        if keys[0].table == "web" and len(value.strip()) < SHORTEST_WEB_PASSWORD:
+            raise UserError(f"the page's password needs at least {SHORTEST_WEB_PASSWORD} characters")
         value = hash_password(value)
     if str(keys[0]) == "console.port" and not os.path.exists(resolve_path(str(value), control.config.path.parent)):
         raise UserError("there is no such port, and moving the console there would lock you out")

@@ -9,7 +9,7 @@ import os
 import threading
 import time
 import uuid
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -39,6 +39,7 @@ class Health(NamedTuple):
     last_seq: int
     dropped: int  # events that were lost to a full or damaged outbox, ever
     time_uncertain: bool
+    events: dict[str, dict[str, int]]  # stored since the start, by line and type
 
 
 class _Report(NamedTuple):
@@ -77,6 +78,7 @@ class Reporter:
         self._closing = False
         self._alive_at = time.monotonic()
         self._listeners: list[Callable[[Event], None]] = []
+        self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._clock = Clock()
         self.faults = Faults(self.emit)
         self.serial_links = SerialLinks()
@@ -142,7 +144,8 @@ class Reporter:
     def health(self) -> Health:
         working = self._thread.is_alive() and time.monotonic() - self._alive_at < STALL_SECONDS
         outputs = [output.health() for output in self._outputs.values()]
-        return Health(working, outputs, self._outbox.last, self._outbox.dropped, self._clock.uncertain)
+        events = {line: dict(counts) for line, counts in self._counts.copy().items()}
+        return Health(working, outputs, self._outbox.last, self._outbox.dropped, self._clock.uncertain, events)
 
     def flush(self, seconds: float) -> bool:
         """Waits until everything reported so far is in the outbox, and says whether it is."""
@@ -232,6 +235,7 @@ class Reporter:
                     output.pass_on(event, after)
             else:
                 event, after = next(numbered), after + 1
+                self._counts[event.line][event.type] += 1
             for listener in self._listeners.copy():
                 listener(event)
         for cursor, output in self._outputs.items():

@@ -56,7 +56,7 @@ class OutputSettings(ABC):
 
     def version(self, reporting: ReportingSettings) -> object:
         """The output starts afresh when this changes, as it does with a renewed certificate."""
-        return self, [_fingerprint(path) for path in self.files()]
+        return self, [fingerprint(path) for path in self.files()]
 
     def files(self) -> list[Path]:
         values = (getattr(self, name) for name in settings_of(self.__class__))
@@ -101,7 +101,7 @@ class ReportingSettings:
         return named
 
 
-def _fingerprint(path: Path) -> int | None:
+def fingerprint(path: Path) -> int | None:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:

@@ -1,12 +1,13 @@
-"""Secrets that are typed or pasted: the broker's certificates, and the console's password."""
+"""Secrets that are typed or pasted: the broker's certificates, and the passwords."""
 
 from __future__ import annotations
 
-from appliance.console.command import Ask, Group, Pause, Steps
+from appliance.console.command import Ask, Data, Group, Pause, Steps
 from appliance.console.commands.settings import show_change
 from appliance.control.certificates import check_certificate_wanted, set_certificate
 from appliance.control.operation import Control
 from appliance.control.settings import set_setting
+from appliance.control.web_access import web_access
 from appliance.errors import UserError
 
 GROUP = Group("Security")
@@ -37,7 +38,27 @@ def certificate(control: Control, kind: str) -> Steps:
 @GROUP.command("password", "set the password of the console on the serial port")
 def password(control: Control) -> Steps:
     """Only a hash is stored. To do without a password, type unset console.password."""
+    yield from _new_password(control, "console.password")
+
+
+@GROUP.command("web password", "set the password of the web page, and turn it on")
+def web_password(control: Control) -> Steps:
+    """Only a hash is stored. Everybody is logged out. To turn the page off, type unset web."""
+    yield from _new_password(control, "web.password")
+
+
+@GROUP.command("web", "show the web page's address")
+def web(control: Control) -> Steps:
+    """To reach it from other devices, type set web.address 0.0.0.0"""
+    yield Data(access := web_access(control))
+    yield access.url + "  (it needs a password: type web password)" * (not access.has_password)
+    if access.fingerprint:
+        yield "A browser warns of its certificate once. Go on if the SHA-256 fingerprint is"
+        yield from (f"  {access.fingerprint[start : start + 47]}" for start in (0, 48))
+
+
+def _new_password(control: Control, key: str) -> Steps:
     typed = yield Ask("New password: ", secret=True)
     if typed != (yield Ask("Again: ", secret=True)):
         raise UserError("the two differ; nothing has changed")
-    yield from show_change(set_setting(control, "console.password", typed))
+    yield from show_change(set_setting(control, key, typed))

@@ -6,7 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from appliance.console.command import Choices, CommandTable
-from appliance.console.commands import box, callers, certificates, health, history, lines, lists, phrases, settings
+from appliance.console.commands import (
+    backups,
+    box,
+    callers,
+    certificates,
+    health,
+    history,
+    lines,
+    lists,
+    phrases,
+    settings,
+)
 from appliance.control.certificates import KINDS
 from appliance.control.lines import list_devices, list_lines
 from appliance.control.lists import list_lists
@@ -24,6 +35,7 @@ GROUPS = [
     history.GROUP,
     settings.GROUP,
     certificates.GROUP,
+    backups.GROUP,
     box.GROUP,
 ]
 

@@ -23,7 +23,7 @@ class DottedKey(NamedTuple):
     key: str  # "" stands for the whole table
 
     def __str__(self) -> str:
-        return "console.password" if self == PASSWORD else ".".join(filter(None, self))
+        return f"{self.table}.password" if self in PASSWORDS else ".".join(filter(None, self))
 
     @classmethod
     def read(cls, dotted: str) -> DottedKey:
@@ -32,7 +32,8 @@ class DottedKey(NamedTuple):
         read = cls(table.lower(), name or None, key.lower())
         if read.table in REPEATED - {"line"} and not name:
             return read._replace(name="1")
-        return PASSWORD if read == ("console", None, "password") else read
+        hashed = read._replace(key=f"{read.key}_hash")
+        return hashed if hashed in PASSWORDS else read
 
     @property
     def is_declared(self) -> bool:
@@ -43,7 +44,7 @@ class DottedKey(NamedTuple):
         return KEYS[self.table][self.key]
 
 
-PASSWORD = DottedKey("console", None, "password_hash")
+PASSWORDS = [DottedKey(table, None, "password_hash") for table in ("console", "web")]
 
 
 class Written:

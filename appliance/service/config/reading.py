@@ -22,6 +22,7 @@ from appliance.service.config.lists import LIST_KEYS, read_lists
 from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
 from appliance.service.config.tables import about, parse_toml, read_table, resolve_model, resolve_path
 from appliance.service.config.thresholds import read_thresholds
+from appliance.service.config.web import WebSettings
 from appliance.text_files import read_text
 from firmware_iface.behaviour import Address
 from firmware_iface.setting import Setting, settings_of
@@ -29,7 +30,13 @@ from firmware_iface.settings import LineSettings
 
 MAX_OF_ONE_OUTPUT = 50
 # The tables that are read straight into their settings.
-SECTIONS: dict[str, type] = {**OUTPUTS, "outbox": OutboxSettings, "console": ConsoleSettings, "clips": ClipSettings}
+SECTIONS: dict[str, type] = {
+    **OUTPUTS,
+    "outbox": OutboxSettings,
+    "console": ConsoleSettings,
+    "clips": ClipSettings,
+    "web": WebSettings,
+}
 # The tables that are written [[NAME]], as often as needed.
 REPEATED = {"line", "action", *(name for name, output in OUTPUTS.items() if output.many)}
 # Every key, by its table; "" is the top of the file.
@@ -54,6 +61,7 @@ class Config:
     console: ConsoleSettings
     clips: ClipSettings
     thresholds: Mapping[str, float]
+    web: WebSettings | None
     callers: Callers
     actions: tuple[ActionSettings, ...]
 
@@ -100,7 +108,9 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
     thresholds = read_thresholds(top.get("thresholds", {}))
     callers = read_callers(top.get("callers", {}), folder, _first_country(lines))
     actions = read_actions(top.get("action", []), lines, folder)
-    return Config(path, text, box, lines, lists, reporting, console, clips, thresholds, callers, actions)
+    return Config(
+        path, text, box, lines, lists, reporting, console, clips, thresholds, tables.get("web"), callers, actions
+    )
 
 
 def _first_country(lines: tuple[LineConfig, ...]) -> str:

@@ -55,6 +55,10 @@ class RunningConfig:
         return self.compiled.config
 
     @property
+    def text(self) -> str:
+        return self._text
+
+    @property
     def written(self) -> Written:
         self._written = self._written or Written(self._text)
         return self._written

@@ -16,6 +16,7 @@ def save_config(config: Config) -> None:
     """Keeps the file's owner and permissions, except that a file with a secret is closed to other users."""
     path = Path(os.path.realpath(config.path))
     secret = config.console.password_hash or any(output.has_secret for output in config.reporting.outputs)
+    secret = secret or bool(config.web and config.web.password_hash)
     mode, owner = 0o600, None
     try:
         with suppress(FileNotFoundError):

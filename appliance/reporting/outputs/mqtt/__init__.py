@@ -33,6 +33,8 @@ class MqttSettings(OutputSettings, table="mqtt"):
     key_file: Path | None = setting("Its key, unless `cert_file` holds that too.", None)
     discovery: bool = setting("Announce the lines to Home Assistant.", True)
     discovery_prefix: str = setting("The topic under which to do so.", "homeassistant")
+    commands: bool = setting("Take the console's commands from the broker.", False)
+    command_secret: str | None = setting("Take only commands that are signed with this.", None, secret=True)
 
     def __post_init__(self) -> None:
         if not self.address.tls and (self.ca_file or self.cert_file or self.key_file):
@@ -73,6 +75,8 @@ class MqttSettings(OutputSettings, table="mqtt"):
     def cautions(self) -> Iterator[str]:
         if self.password and not self.address.tls and self.address.host not in LOOPBACK:
             yield "the password crosses the network unencrypted; use mqtts:// in mqtt.url"
+        if self.commands and not self.command_secret:
+            yield "whoever may publish on the broker can change this box; set mqtt.command_secret"
 
     def secret_files(self) -> list[Path]:
         return [key] if (key := self.key_file or self.cert_file) else []

@@ -23,6 +23,14 @@ def availability_topic(box: str) -> str:
     return f"tipring/{_level(box)}/availability"
 
 
+def command_topic(box: str) -> str:
+    return f"tipring/{_level(box)}/command"
+
+
+def reply_topic(box: str) -> str:
+    return f"tipring/{_level(box)}/reply"
+
+
 def _level(name: str) -> str:
     """A name stays one level, with no wildcard and nothing that a broker refuses."""
     return "".join(

@@ -1,0 +1,1 @@
+"""The web page. Like the console, it only translates to operations."""
