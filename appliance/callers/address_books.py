@@ -7,6 +7,7 @@ import io
 import quopri
 import re
 from inspect import unwrap
+from itertools import takewhile
 from pathlib import Path
 
 from appliance.errors import UserError
@@ -14,6 +15,7 @@ from appliance.held_files import held
 from appliance.text_files import read_text
 
 MAX_MEGABYTES = 64  # exports hold photographs
+_MOST_TITLE_ROWS = 10
 _FOLD = re.compile(r"\n[ \t]")
 _TEL = re.compile(r'^(?:[\w-]+\.)?TEL((?:;(?:"[^"\n]*"|[^":\n])*+)?):(?:tel:)?(.*)', re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"phone|mobil|cell|\btel|tél|handy|rufnummer|^\W*(caller.?)?(number|nummer|num[eé]ro)", re.I)
@@ -45,12 +47,14 @@ def _in_table(text: str) -> list[str]:
     lines = [line for line in io.StringIO(text) if line.strip() and not line.lstrip().startswith(("#", "sep="))]
     if not lines:
         return []
-    rows = list(csv.reader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True))
-    columns = [
-        at for at, name in enumerate(rows[0]) if _HEADING.search(name) and not _NOT_A_NUMBER_HEADING.search(name)
+    delimiter = max(",;\t", key="".join(lines[:_MOST_TITLE_ROWS]).count)
+    rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    above = takewhile(lambda row: not any(map(_is_number, row)), rows[:_MOST_TITLE_ROWS])
+    readings = [
+        _cells_below(rows[at + 1 :], columns) for at, row in enumerate(above) if (columns := _number_columns(row))
     ]
-    if columns and not any(_NUMBER.fullmatch(cell.partition("#")[0]) for cell in rows[0]):
-        cells = [row[at] for row in rows[1:] for at in columns if at < len(row)]
+    if readings:  # a title may look like a heading
+        cells = max(readings, key=lambda cells: sum(map(_is_number, cells)))
     else:
         cells = [cell.partition("#")[0] for row in rows for cell in row]
         cells = [cell for cell in cells if _NUMBER.fullmatch(cell) or _ROUNDED.search(cell)]
@@ -61,3 +65,15 @@ def _in_table(text: str) -> list[str]:
             "a spreadsheet has rounded its numbers, as in 1.2E+10; export it again, and do not save it there"
         )
     return [number for cell in cells for number in _SEVERAL.split(cell)]
+
+
+def _number_columns(headings: list[str]) -> list[int]:
+    return [at for at, name in enumerate(headings) if _HEADING.search(name) and not _NOT_A_NUMBER_HEADING.search(name)]
+
+
+def _cells_below(rows: list[list[str]], columns: list[int]) -> list[str]:
+    return [row[at] for row in rows for at in columns if at < len(row)]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.partition("#")[0]))

@@ -12,6 +12,8 @@ from firmware_iface.countries import iso_code
 LONGEST_NUMBER = 64  # characters, as written
 _LEAST_LOCAL_DIGITS = 6  # fewer, such as an extension's, would be the end of too many other numbers
 _AFTER_THE_NUMBER = re.compile(r"[,;].*")  # what a phone dials once it is connected
+_PUNCTUATION = re.compile(r"[ ()+./-]")
+_PLAIN = re.compile(r"(?!00|011)[0-9]{10,}")  # so long that its last digits are no prefix's
 
 
 class Number(NamedTuple):
@@ -42,14 +44,20 @@ def read_number(text: str, country: str) -> Number | None:
 
 
 class NumberSet:
+    """Reading a number is slow, so most are read only when a caller's ends in the same digits."""
+
     def __init__(self, written: Iterable[str], country: str) -> None:
-        self._by_ending: dict[str, list[Number]] = {}
-        for number in filter(None, (read_number(text, country) for text in written)):
-            self._by_ending.setdefault(number.national[-_LEAST_LOCAL_DIGITS:], []).append(number)
+        self._country = country
+        self._by_ending: dict[str, list[str]] = {}
+        for text in written:
+            if not _PLAIN.fullmatch(digits := _PUNCTUATION.sub("", text)):
+                digits = number.national if (number := read_number(text, country)) else ""
+            self._by_ending.setdefault(digits[-_LEAST_LOCAL_DIGITS:], []).append(text)
 
     def closeness(self, number: Number) -> int:
         """2 if it is here, 1 if it is but for an area code that one of the two lacks, or else 0."""
-        alike = self._by_ending.get(number.national[-_LEAST_LOCAL_DIGITS:], [])
+        texts = self._by_ending.get(number.national[-_LEAST_LOCAL_DIGITS:], [])
+        alike = [other for text in texts if (other := read_number(text, self._country))]
         if number in alike:
             return 2
         return int(any(number.is_local_form_of(other) or other.is_local_form_of(number) for other in alike))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from appliance.callers.book import CallerBook
@@ -47,6 +48,11 @@ class Listening:
     @property
     def dialogs(self) -> list[Dialog]:
         return [dialog for dialog in (self.dialog, *(action.dialog for action in self.actions)) if dialog]
+
+    @cached_property
+    def remembers(self) -> bool:
+        """Only then do remembered callers ring through on this line."""
+        return any(dialog.remembers for dialog in self.dialogs)
 
     threshold: float = 0  # the line's
     thresholds: Mapping[str, float] = field(default_factory=dict)  # phrases' own, by `phrase_key`

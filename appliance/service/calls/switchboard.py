@@ -30,6 +30,11 @@ class _StreamCalls:
     sender: str | None = None
     is_private: bool = False
 
+    def follow_privacy(self) -> None:
+        if self.is_private != self.outside.conversation.is_private:
+            self.is_private = not self.is_private
+            self.outside.give(KeepPrivate(self.is_private))
+
 
 class _Paused(NamedTuple):
     conversation: Conversation
@@ -110,9 +115,7 @@ class Switchboard:
                 self.take_for_line(event, now)
             case _:
                 (stream.call or stream.outside).take(event, seconds, store_clip)
-        if stream.is_private != stream.outside.conversation.is_private:
-            stream.is_private = not stream.is_private
-            self.outputs.append((number, KeepPrivate(stream.is_private)))
+        stream.follow_privacy()
 
     def pass_time(self, number: int, seconds: float) -> None:
         if stream := self._streams.get(number):
@@ -128,6 +131,7 @@ class Switchboard:
         else:
             outside.conversation, stream.sender = self._conversation_of(start, outside.side, now), start.sender
         stream.call = Call(call_id, outside.side, began, outside.conversation, self.rules, outside.give)
+        stream.follow_privacy()  # before a dialog asks to listen
         stream.call.start(start)
 
     def _conversation_of(self, start: CallStart, side: str | None, now: float) -> Conversation:

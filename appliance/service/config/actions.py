@@ -33,8 +33,6 @@ class ActionSettings:
     pin_chip: Path = setting("The pin's controller.", Path("/dev/gpiochip0"))
 
     def __post_init__(self) -> None:
-        if not (self.acts_in_call or self.announce or self.gpio):
-            raise UserError("it does nothing; give it say, whisper, dialog, hang_up, announce or pin")
         if sum(map(bool, (self.say, self.whisper, self.dialog))) > 1:
             raise UserError("say, whisper and dialog would talk over each other; choose one")
         if self.whisper and self.hang_up:

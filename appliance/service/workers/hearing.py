@@ -87,8 +87,7 @@ class Hearing:
         track.is_private, track.recent = private, None
         self._route(track)
         for slot, plan in enumerate(track.line.order.plans):
-            if private or plan is not None:  # a dialog may have filled an empty slot meanwhile
-                self.listen(track, slot, plan, fresh=True)
+            self.listen(track, slot, plan, fresh=True)
 
     def record(self, track: Track, seconds: float) -> None:
         if not track.finished:

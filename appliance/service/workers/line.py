@@ -104,7 +104,7 @@ class Line:
     def board_settings(self) -> LineSettings:
         """A dialog hears its keys even on a line that does not report them."""
         settings, dialogs = self.config.settings, self.listening.dialogs
-        screens = bool(self.listening.callers) or any(dialog.remembers for dialog in dialogs)
+        screens = bool(self.listening.callers) or self.listening.remembers
         return replace(settings, dtmf=settings.dtmf or any(dialog.takes_keys for dialog in dialogs), screens=screens)
 
     def can_become(self, new: LineConfig) -> bool:
@@ -188,7 +188,7 @@ class Line:
             self._make_faults({})
 
     def _remembers(self, number: str) -> bool:
-        return self._context.remembered.has(number, self.config.settings.country)
+        return self.listening.remembers and self._context.remembered.has(number, self.config.settings.country)
 
     def _totals(self) -> Counts:
         earlier, counts = self._earlier, self._counts or Counts()

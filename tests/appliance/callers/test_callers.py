@@ -66,7 +66,7 @@ def test_the_closer_entry_wins_and_blocking_wins_a_tie(tmp_path):
     assert standing(tmp_path, "2025550123", known="202 555 0123", blocked="+1 202 555 0123") == "blocked"
 
 
-@pytest.mark.parametrize("text", [VCARD, GOOGLE, OUTLOOK, PLAIN])
+@pytest.mark.parametrize("text", [VCARD, GOOGLE, OUTLOOK, PLAIN, f"Phone list\n\n{GOOGLE}"])
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_exports(tmp_path, text, encoding, newline):
     (tmp_path / "book").write_text(text, encoding, newline=newline)

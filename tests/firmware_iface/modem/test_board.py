@@ -58,7 +58,13 @@ def test_a_whole_call(tmp_path, maker, quirks):
         bench.until(modem.ready.is_set)
         assert modem.on_hook.is_set()
     assert [event for event in bench.signals() if event != Ring(3)] == [
-        *(Ring(1), CallerId("5551234", "A CALLER"), Ring(2), Opened(), CallStart("answered")),
+        *(
+            Ring(1),
+            CallerId("5551234", "A CALLER"),
+            Ring(2),
+            Opened(),
+            CallStart("answered", caller=CallerId("5551234", "A CALLER")),
+        ),
         *(Key("5"), Key("5"), Played(), CallEnd("busy tone", inferred=True), Closed()),
     ]
 

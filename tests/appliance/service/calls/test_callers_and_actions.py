@@ -53,7 +53,7 @@ def test_a_known_call_on_a_tap_is_private_through_a_pause_and_the_next_call_is_n
     pause = CallEnd("silence", True), CallStart("sound", True, certain=False)
     news = START, KNOWN, HIT, Key("1"), *pause, HIT, CallEnd("ring"), START, HIT
     assert outcome(config_of(tmp_path, TAP), *news) == (
-        "call_start caller_id deaf call_end call_start call_end call_start hearing phrase alert"
+        "call_start caller_id deaf call_end call_start call_end hearing call_start phrase alert"
     )
 
 
@@ -101,7 +101,6 @@ def test_actions_go_out_before_their_alert_and_to_the_right_side(tmp_path, actio
         (TAP, [{"whisper": "Psst."}], "whisper cannot"),
         ("file:a.wav", [{"say": "Beware."}], "say cannot"),
         ("file:a.wav", [{"dialog": "d.toml"}], "dialog cannot"),
-        (PBX, [{}], "does nothing"),
         (PBX, [{"list": "scan", "pin": 4}], "no line has a list 'scan'"),
         (PBX, [{"lines": "b", "pin": 4}], "no line 'b'"),
         (PBX, [{"say": "A."}, {"hang_up": True}], "join the two"),
