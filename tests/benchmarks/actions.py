@@ -31,9 +31,11 @@ def delays(folder):
         for number in range(CALLS):
             with AudioSocketCall(port) as call:
                 began, said = time.time(), np.pad(speech, (200 * number, 0))
-                threading.Thread(target=call.say, args=(said, True), daemon=True).start()
+                (talking := threading.Thread(target=call.say, args=(said, True))).start()
                 wait_until(lambda call=call: call.heard.any(), pause=0.002)
                 warned = time.time()
+                call.hang_up()
+                talking.join()
             (alert,) = daemon.wait_for("alert", call=str(call.id))
             yield warned - datetime.fromisoformat(alert["time"]).timestamp(), warned - began - alert["end"]
 
