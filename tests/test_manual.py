@@ -46,6 +46,7 @@ def folder(tmp_path):
     for name in ("name.wav", "weather.wav"):
         shutil.copy(PROMPTS / "auth-thankyou.wav", tmp_path / name)
     (tmp_path / "phrases.txt").write_text("operator\ncalling card\n")
+    (tmp_path / "contacts.vcf").write_text("BEGIN:VCARD\nTEL:202-555-0124\nEND:VCARD\n")
     (tmp_path / "labels.csv").write_text(blocks("csv")[0].values[0])
     return tmp_path
 

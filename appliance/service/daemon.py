@@ -71,7 +71,7 @@ class Daemon:
         try:
             return self._loop.run_until_complete(self._serve(stay))
         finally:
-            self._room.keep_pins(())
+            self._room.close()
             self._clips.close()
             self.history.close()
             self.reporter.close()

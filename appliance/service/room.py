@@ -32,6 +32,11 @@ class Room:
             self._set(pin, False)
         self._tell_of_pins()
 
+    def close(self) -> None:
+        for output in self._pins.values():
+            if isinstance(output, OutputPin):
+                output.close()
+
     def switch(self, pin: Pin, seconds: float) -> None:
         """A second alert can only make it stay on for longer."""
         loop = asyncio.get_running_loop()

@@ -124,7 +124,7 @@ def test_a_pin_rests_at_first_after_its_time_and_at_the_end(monkeypatch):
         await asyncio.sleep(0.02)
         room.switch(pin, 60)
         room.keep_pins({pin})
-        room.keep_pins(())
+        room.close()
 
     asyncio.run(story())
     assert request_lines.call_args.kwargs["config"][17].active_low
