@@ -17,6 +17,8 @@ from appliance.service.config import load_config
 from appliance.service.dialogs.dialog import compile_dialog
 from appliance.service.listening import compile_config
 from appliance.speech.grammars.grammar import read_grammar
+from appliance.speech.grammars.review import warnings_of
+from appliance.speech.grammars.sentences import all_meanings
 from appliance.speech.model import Model, load_model
 from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.phrase_review import review
@@ -26,8 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_phrases(parser)
     options.add_lists(parser)
     parser.add_argument("--config", type=Path, metavar="FILE", help="a config, with all that its lines listen for")
-    parser.add_argument("--grammar", action="append", default=[], metavar="FILE", help="an SRGS grammar")
+    parser.add_argument("--grammar", action="append", default=[], metavar="FILE", help="a grammar or a directory")
     parser.add_argument("--dialog", type=Path, action="append", default=[], metavar="FILE", help="a dialog")
+    parser.add_argument("--strict", action="store_true", help="take a grammar's or a dialog's warnings for mistakes")
     options.add_model(parser)
     options.add_json(parser)
 
@@ -41,8 +44,8 @@ def run(arguments: Namespace) -> int:
     other = arguments.config or arguments.list or arguments.grammar or arguments.dialog
     if arguments.phrase or arguments.phrases or not other:
         _show_phrases(model, options.required_phrases(arguments, model), arguments.json)
-    sound = [_show_mistakes(name, partial(read_grammar, model, [name]), arguments.json) for name in arguments.grammar]
-    sound += [_show_mistakes(path, partial(compile_dialog, model, path), arguments.json) for path in arguments.dialog]
+    sound = [_show_mistakes(name, partial(_review_grammar, model, name), arguments) for name in arguments.grammar]
+    sound += [_show_mistakes(path, partial(_review_dialog, model, path), arguments) for path in arguments.dialog]
     return 0 if all(sound) else 1
 
 
@@ -83,17 +86,29 @@ def _show_review(found: ListReview, as_json: bool) -> None:
             print(json.dumps(each._asdict() | marks))
 
 
-def _show_mistakes(file: str | Path, compile_file: Callable[[], object], as_json: bool) -> bool:
+def _review_grammar(model: Model, name: str) -> list[str]:
+    grammar = read_grammar(model, [name])
+    return warnings_of(grammar, all_meanings(grammar))
+
+
+def _review_dialog(model: Model, path: Path) -> list[str]:
+    return compile_dialog(model, path).warnings
+
+
+def _show_mistakes(file: str | Path, review_file: Callable[[], list[str]], arguments: Namespace) -> bool:
     """Returns whether the file has none."""
-    mistakes = []
+    mistakes, warnings = [], []
     try:
-        compile_file()
+        warnings = review_file()
     except UserError as error:
         mistakes = str(error).split("\n")
-    if as_json:
-        print(json.dumps({"file": str(file), "mistakes": mistakes}))
+    if arguments.strict:
+        mistakes, warnings = mistakes + warnings, []
+    if arguments.json:
+        print(json.dumps({"file": str(file), "mistakes": mistakes, "warnings": warnings}))
     else:
-        print("\n".join(map(printable, mistakes or [f"{file}: no mistakes"])))
+        lines = [*(f"warning: {warning}" for warning in warnings), *(mistakes or [f"{file}: no mistakes"])]
+        print("\n".join(map(printable, lines)))
     return not mistakes
 
 

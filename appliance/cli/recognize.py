@@ -8,11 +8,13 @@ from appliance.cli import options
 from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording, recordings_named
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
+from appliance.speech.grammars.meaning import as_text
 from appliance.speech.model import load_model
-from appliance.speech.recognition import Utterance, compile_grammar
+from appliance.speech.recognition import Alternative, Utterance, compile_grammar, interpreted
 from appliance.speech.rejection import Rejection
 
 _NOTHING = Utterance("", "", 0.0, True, 0.0, 0.0)
+_WORTH_SHOWING = 0.2
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         required=True,
         metavar="FILE",
-        help="an SRGS grammar, FILE#RULE, or builtin:boolean, builtin:digits or builtin:number; several are joined",
+        help="an SRGS or JSGF grammar, FILE#RULE, a CSV file of names, or one such as builtin:date; several are joined",
     )
     parser.add_argument(
         "--rejection",
@@ -46,17 +48,23 @@ def run(arguments: Namespace) -> int:
         for channel in range(channels):
             utterance = results.get(channel, _NOTHING)  # a recording may hold no samples
             assert isinstance(utterance, Utterance)
-            print(show(Whereabouts(path, channels, channel), utterance))
+            print(show(Whereabouts(path, channels, channel), interpreted(utterance)))
 
     return for_each_recording(recordings_named(arguments.audio), recognize)
 
 
 def _as_json(origin: Whereabouts, heard: Utterance) -> str:
-    return origin.as_json(text=heard.text, confidence=heard.confidence, rejected=heard.rejected, value=heard.value)
+    fields = {"text": heard.text, "confidence": heard.confidence, "rejected": heard.rejected, "value": heard.value}
+    fields["alternatives"] = [each.as_json() for each in heard.alternatives]
+    return origin.as_json(**fields, **({"fault": heard.fault} if heard.fault else {}))
 
 
 def _for_people(origin: Whereabouts, heard: Utterance) -> str:
-    sentence = heard.text if heard.value == heard.text else f"{heard.text} = {heard.value}"
-    if heard.rejected:
-        sentence = f"rejected; nearest: {sentence}" if heard.text else "rejected; no sentence fits"
-    return origin.for_people(f"{sentence}  ({heard.confidence:.2f})")
+    def shown(each: Utterance | Alternative) -> str:
+        sentence = each.text if each.value in (each.text, "") else f"{each.text} = {as_text(each.value)}"
+        return f"{sentence or 'no sentence fits'}  ({each.confidence:.2f})"
+
+    verdict = "" if not heard.rejected else "rejected; nearest: " if heard.text else "rejected; "
+    near = [each for each in heard.alternatives if each.confidence >= _WORTH_SHOWING]
+    line = verdict + "; or ".join([shown(heard), *map(shown, near)])
+    return origin.for_people(f"{line}  {heard.fault}".rstrip())

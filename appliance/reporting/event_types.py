@@ -114,6 +114,7 @@ class UtteranceEvent(EventBody, name="utterance"):
     rejected: bool
     start: float
     end: float
+    alternatives: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ class DialogEvent(EventBody, name="dialog"):
     answers: Mapping[str, Any]
     hung_up: bool
     transfer: str | None = None
+    words: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,11 @@ class FaultEvent(EventBody, name="fault"):
     fault: str
     message: str
     active: bool
+
+
+def script_fault(message: str) -> list[FaultEvent]:
+    """It spoils one answer, and so is over as soon as it has begun."""
+    return [FaultEvent("script", message, active) for active in (True, False)]
 
 
 @dataclass(frozen=True)

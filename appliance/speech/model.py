@@ -73,6 +73,7 @@ class Model(ABC):
     recognition: RecognitionSettings
     verifier: Verifier | None = None
     doubt: Doubt = Doubt()
+    posterior_scores = False  # whether a score is the logarithm of a chance, and so comparable among models
     language_code = "en"  # as grammars declare it; empty for any
     phones: Sequence[str] = PHONES
     own_phrases: Sequence[str] = ()  # what a model of whole words listens for when it is given no phrases

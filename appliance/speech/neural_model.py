@@ -29,6 +29,8 @@ _GARBAGE_PENALTY = 0.5  # a frame, so that words which fit are preferred to garb
 
 
 class NeuralModel(Model):
+    posterior_scores = True
+
     def __init__(self, file: ModelFile, kernels: Pointer) -> None:
         self.scorer = network_scorer(file, kernels, len(PHONES))
         self.spotting = SpottingSettings(**{name: float(value) for name, value in file.settings["spotting"].items()})

@@ -3,25 +3,40 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
 from appliance.speech.grammars.automaton import FINAL, START
 from appliance.speech.grammars.grammar import Grammar
-from appliance.speech.grammars.marks import Kind, Mark, Step, text_of, value_of
+from appliance.speech.grammars.marks import Kind, Mark, PackedMarks, Step, text_of
+from appliance.speech.grammars.meaning import Meaning, as_text, has_scripts, meaning_of
+from appliance.speech.grammars.rules import FileScripts
 from appliance.speech.model import RATE, Model
 from appliance.speech.network import Network, NetworkBuilder
 from appliance.speech.recognition_settings import RecognitionSettings
-from appliance.speech.rejection import Rejection, confidence_terms, lag_confidence, whole_utterance_confidence
+from appliance.speech.rejection import (
+    Rejection,
+    confidence_terms,
+    lag_confidence,
+    shares,
+    stray_sound,
+    whole_utterance_confidence,
+)
 from appliance.speech.spotting import DEFAULT_THRESHOLD, check_threshold
 from native._decoder import ffi, lib
 
 CLOSED_WAIT_SECONDS = 0.6  # of silence, after a sentence that cannot go on
 OPEN_WAIT_SECONDS = 1.2
 LONGEST_UTTERANCE_SECONDS = 30.0
+MOST_ALTERNATIVES = 8
+_LEAST_CONFIDENCE = 0.01  # of an alternative
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +47,70 @@ class SpeechBegan:
     plan: str = ""  # its name, which tells a late result from one of the plan that has since taken over
 
 
+class Alternative(NamedTuple):
+    text: str
+    value: Any
+    confidence: float
+
+    def as_json(self) -> dict[str, Any]:
+        return {"text": self.text, "value": self.value, "confidence": round(self.confidence, 3)}
+
+
+class _Paths(NamedTuple):
+    """The best first, each with how far it is behind that."""
+
+    found: list[tuple[float, list[Mark]]]
+    scripts: Mapping[str, FileScripts]
+    threshold: float
+    shares_confidence: bool
+    stray: float
+
+
 @dataclass(frozen=True, slots=True)
 class Utterance:
     text: str  # the best sentence, even where it is rejected; empty where there is none
-    value: str
+    value: Any  # a text, but for what scripts give
     confidence: float
     rejected: bool
     start: float  # of the speech, in seconds of the stream
     end: float
     plan: str = ""
+    alternatives: tuple[Alternative, ...] = ()  # the next best, each with another value
+    kind: str = ""  # the built-in grammar whose value it has
+    fault: str = ""  # why a script failed
+    unread: _Paths | None = None  # scripts are not run on the frame thread: see `interpreted`
+
+
+def interpreted(heard: Utterance) -> Utterance:
+    """With its value and its alternatives. Until then, an utterance of a grammar with scripts counts as rejected."""
+    if not (paths := heard.unread):
+        return heard
+    heard = replace(heard, unread=None)
+    meanings: dict[str, tuple[float, Meaning]] = {}
+    for gap, marks in paths.found:
+        try:
+            meaning = meaning_of(marks, paths.scripts, heard.confidence)
+        except UserError as error:
+            if meanings:
+                break  # the next may take as long to fail
+            return replace(heard, confidence=0.0, fault=str(error))
+        if meaning:
+            meanings.setdefault(as_text(meaning.value), (gap, meaning))
+        elif not meanings:  # "February thirtieth" must not pass for the thirteenth
+            return replace(heard, confidence=0.0)
+    gaps, (best, *others) = zip(*meanings.values(), strict=True)
+    # In a number, unlike a name, one more short word would fit and change the value.
+    own, *theirs = (heard.confidence * share for share in shares(gaps, paths.stray if best.kind else 0.0))
+    confidence = own if paths.shares_confidence else heard.confidence
+    alternatives = [Alternative(each.text, each.value, part) for each, part in zip(others, theirs, strict=True)]
+    return replace(
+        heard,
+        value=best.value,
+        kind=best.kind,
+        confidence=confidence,
+        rejected=confidence < paths.threshold,
+        alternatives=tuple(each for each in alternatives[:MOST_ALTERNATIVES] if each.confidence >= _LEAST_CONFIDENCE),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +120,12 @@ class GrammarPlan:
     network: Network
     first: int  # the junctions where sentences start and end
     final: int
-    marks: tuple[Mark, ...]
+    marks: PackedMarks
+    scripts: Mapping[str, FileScripts]
     endings: NDArray[np.uint8]
     settings: RecognitionSettings
     frame_seconds: float
+    posterior_scores: bool
     live: bool
     rejection: Rejection
     threshold: float
@@ -66,7 +138,8 @@ class GrammarPlan:
 class GrammarSearch:
     def __init__(self, plan: GrammarPlan, trace_frames: int = 0) -> None:
         self._plan, settings = plan, plan.settings
-        self._steps: list[Step] = []
+        self._words: list[tuple[int, int, float, float]] = []  # each one's label, end and scores, the last first
+        self._rivals: list[tuple[float, list[int], int]] = []  # gap, labels, and how many of the best path's follow
         self._began = False
         # The evidence about the last utterance, which the settings are fitted on.
         self.trace = np.zeros(trace_frames, np.float32)
@@ -98,19 +171,27 @@ class GrammarSearch:
 
     def read(self, result: Pointer) -> SpeechBegan | Utterance | None:
         if result.kind == lib.TR_WORD:
-            self._steps.append(Step(self._plan.marks[result.label], result.end / RATE, result.score))
+            self._words.append((result.label, result.end, result.score, result.logit))
+            return None
+        if result.kind == lib.TR_RIVAL:
+            self._rivals.append((result.score, [word[0] for word in reversed(self._words)], result.label))
+            self._words = []
             return None
         if result.kind == lib.TR_SPEECH:
             self._began = True
             return SpeechBegan(round(result.start / RATE, 2), self._plan.name) if self._plan.live else None
-        self.path, began = self._steps, self._began
-        self._steps, self._began = [], False
-        utterance = self._utterance(result)
+        mark, began = cache(self._plan.marks.__getitem__), self._began
+        self.path = [Step(mark(label), end / RATE, *scores) for label, end, *scores in reversed(self._words)]
+        best = [step.mark for step in self.path]
+        rivals = [(gap, [*map(mark, own), *best[len(best) - rest :]]) for gap, own, rest in sorted(self._rivals)]
+        self._words, self._rivals, self._began = [], [], False
+        utterance = self._utterance(result, best, [each for each in rivals if text_of(each[1])])
         # A click that fits no sentence is not worth an event.
-        return None if self._plan.live and utterance.rejected and not began else utterance
+        doubted = utterance.confidence < self._plan.threshold or not utterance.text
+        return None if self._plan.live and doubted and not began else utterance
 
-    def _utterance(self, result: Pointer) -> Utterance:
-        plan, marks = self._plan, [step.mark for step in self.path]
+    def _utterance(self, result: Pointer, marks: list[Mark], rivals: list[tuple[float, list[Mark]]]) -> Utterance:
+        plan = self._plan
         text = text_of(marks)
         self.terms = confidence_terms(self.path, result.score) if text else ()
         if not text:
@@ -120,8 +201,11 @@ class GrammarSearch:
         else:
             confidence = whole_utterance_confidence(plan.settings, self.terms)
         start, end = (round(min(time, result.reported) / RATE, 2) for time in (result.start, result.end))
-        rejected = not text or confidence < plan.threshold
-        return Utterance(text, value_of(marks), confidence, rejected, start, end, plan.name)
+        shared = plan.rejection is Rejection.CONFIDENCE
+        stray = stray_sound(self.path, result.score) if plan.posterior_scores else 0.0
+        paths = _Paths([(0.0, marks), *rivals], plan.scripts, plan.threshold, shared, stray)
+        heard = Utterance(text, "", confidence, True, start, end, plan.name, unread=paths if text else None)
+        return heard if any(has_scripts(path) for _, path in paths.found) else interpreted(heard)
 
 
 def _ending(mark: Mark) -> int:
@@ -145,16 +229,20 @@ def compile_grammar(
 ) -> GrammarPlan:
     """A live plan finds each utterance in the audio; any other takes its whole stream for one."""
     check_threshold(threshold)
+    if not grammar.graph.arcs:
+        raise UserError("the grammar takes only keys, which only a dialog can ask for")
     builder = NetworkBuilder(model.mumble)
     junctions = model.expand(grammar.graph, builder, phone_bonus=model.recognition.phone_bonus, longest_pause=None)
     return GrammarPlan(
         builder.build(),
         int(junctions[START]),
         int(junctions[FINAL]),
-        grammar.marks,
+        PackedMarks(grammar.marks),
+        grammar.scripts,
         np.array([_ending(mark) for mark in grammar.marks], np.uint8),
         model.recognition,
         lib.tr_scorer_frame_samples(model.scorer) / RATE,
+        model.posterior_scores,
         live,
         rejection,
         threshold,

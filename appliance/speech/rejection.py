@@ -10,6 +10,7 @@ from appliance.speech.grammars.marks import Kind, Step
 from appliance.speech.recognition_settings import RecognitionSettings
 
 _LEAST_PHONES = 2  # the weights are fitted on longer words, and would turn down even a perfect "oh"
+_CAUTION = 2.0  # neighbouring frames tell much the same, so scores overstate how sure the model can be
 
 
 class Rejection(StrEnum):
@@ -23,7 +24,7 @@ def confidence_terms(path: Sequence[Step], score: float) -> tuple[float, ...]:
     A word answers for the pause before it, and the last also for what follows. GARBAGE and weights count for nothing.
     """
     fits, lengths, counted = [], [], 0.0
-    for mark, _, reached in path:
+    for mark, _, reached, _ in path:
         counted += mark.weight
         if mark.kind is Kind.WORD:
             fits.append(reached - counted)
@@ -41,6 +42,23 @@ def confidence_terms(path: Sequence[Step], score: float) -> tuple[float, ...]:
 def whole_utterance_confidence(settings: RecognitionSettings, terms: Sequence[float]) -> float:
     logit = sum(weight * term for weight, term in zip(settings.confidence_weights, terms, strict=True))
     return 1 / (1 + math.exp(-logit)) if logit > -700 else 0.0
+
+
+def stray_sound(path: Sequence[Step], score: float) -> float:
+    """The most that the path lost in one pause, where it took for silence what may have been a short word."""
+    losses, counted = [0.0], 0.0
+    for mark, _, reached, began in path:
+        if mark.kind in (Kind.WORD, Kind.FILLER):
+            losses.append(counted - began)
+        counted = reached if mark.kind in (Kind.WORD, Kind.FILLER, Kind.GARBAGE) else counted + mark.weight
+    return max(*losses, counted - score)
+
+
+def shares(gaps: Sequence[float], stray: float = 0.0) -> list[float]:
+    """How the confidence is shared among sentences so far behind the best, and one with a word for a stray sound."""
+    odds = [math.exp(-gap / _CAUTION) for gap in gaps]
+    total = sum(odds) + math.expm1(min(stray / _CAUTION, 100))
+    return [each / total for each in odds]
 
 
 def lag_confidence(settings: RecognitionSettings, count: int, frame_seconds: float) -> float:

@@ -1,8 +1,11 @@
 /* Recognition against a grammar: the best sentence, the evidence for rejecting it, and where an utterance ends.
  *
- * An utterance gives a TR_WORD for each label on its best path, with the path's score up to there, and then a
- * TR_UTTERANCE. That has the span of the speech, the whole path's score (-INFINITY where no sentence fits) and, as its
- * label, the count of the three-lag test. TR_SPEECH comes first, as soon as it is clear that somebody is speaking. */
+ * An utterance gives a TR_WORD for each label on its best path, the last first, with the path's score up to there
+ * and, in place of a logit, its score as the word began; and then a TR_UTTERANCE. That has the span of the speech, the whole path's score (-INFINITY where no sentence fits) and, as its
+ * label, the count of the three-lag test. TR_SPEECH comes first, as soon as it is clear that somebody is speaking.
+ *
+ * Before the best path come those that nearly beat it, each as far as where it joins that: its TR_WORDs, then a
+ * TR_RIVAL. The score of that is how far it was behind, and the label how many of the best path's labels follow. */
 #pragma once
 #include "tipring.h"
 

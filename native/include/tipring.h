@@ -51,7 +51,7 @@ typedef struct {
     int32_t most_active;
 } tr_network;
 
-typedef enum { TR_HIT, TR_SPEECH, TR_WORD, TR_UTTERANCE, TR_SHED, TR_ENDED, TR_DOUBTFUL /* never handed over */ } tr_result_kind;
+typedef enum { TR_HIT, TR_SPEECH, TR_WORD, TR_RIVAL, TR_UTTERANCE, TR_SHED, TR_ENDED, TR_DOUBTFUL /* never handed over */ } tr_result_kind;
 
 typedef struct {
     tr_result_kind kind;

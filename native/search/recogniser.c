@@ -9,8 +9,10 @@
 enum {
     IDLE_SAMPLES = 40000, /* until somebody speaks, the search starts afresh this often */
     NEAR_SAMPLES = 3200,  /* silence within this of the last speech is evidence too */
+    MOST_RIVALS = 16,
 };
 static const float COMPLETE_SLACK = 2;   /* how far behind the best token a sentence may be and count as complete */
+static const float RIVAL_BEAM = 12;      /* and to count as a rival */
 static const float DEAD_GRAMMAR_LOSS = 5; /* what D gains in each frame once no token is left in the grammar */
 
 typedef struct {
@@ -27,6 +29,11 @@ typedef struct {
     tr_viterbi viterbi;
     utterance heard;
 } recogniser;
+
+typedef struct {
+    int32_t link, labels_after;
+    float gap;
+} rival;
 
 static void restart(recogniser *self) {
     memset(&self->heard, 0, sizeof self->heard);
@@ -77,7 +84,7 @@ static bool is_closed(const recogniser *self) {
     const tr_token *sentence = tr_viterbi_token(&self->viterbi, self->spec->final);
     if (!sentence || sentence->score < self->viterbi.best.score - COMPLETE_SLACK) return false;
     int32_t link = sentence->link;
-    while (link >= 0 && self->spec->endings[links[link].label] == TR_UNSPOKEN) link = links[link].previous;
+    while (link >= 0 && (links[link].label < 0 || self->spec->endings[links[link].label] == TR_UNSPOKEN)) link = links[link].previous;
     return link >= 0 && self->spec->endings[links[link].label] == TR_CLOSED;
 }
 
@@ -87,22 +94,49 @@ static bool has_ended(const recogniser *self, int64_t now) {
            now - self->heard.speech_start >= spec->longest;
 }
 
-/* The links lead backwards, so they are turned round in place: the search is about to start afresh. */
-static void give_words(tr_link *links, int32_t last, tr_results *results) {
-    int32_t first = -1;
-    while (last >= 0) {
-        const int32_t previous = links[last].previous;
-        links[last].previous = first;
-        first = last;
-        last = previous;
+static void give_words(const tr_link *links, int32_t last, tr_results *results) {
+    for (int32_t at = last; at >= 0; at = links[at].previous)
+        if (links[at].label >= 0)
+            tr_results_add(results, (tr_result){.kind = TR_WORD, .label = links[at].label, .end = links[at].end, .score = links[at].score,
+                                                .logit = links[at].began});
+}
+
+/* Keeps the nearest of the rivals that the forks from `link` back lead to. Returns the link before those forks. */
+static int32_t gather_rivals(const tr_viterbi *viterbi, int32_t link, rival via, rival nearest[MOST_RIVALS]) {
+    for (const tr_link *fork; link >= 0 && (fork = &viterbi->links[link])->label < 0; link = fork->previous) {
+        const rival found = {fork->rival, via.labels_after, via.gap + fork->score};
+        rival *place = nearest;
+        for (rival *each = nearest; each < nearest + MOST_RIVALS; each++) {
+            if (each->labels_after == found.labels_after &&
+                tr_viterbi_history(viterbi, each->link) == tr_viterbi_history(viterbi, found.link)) {
+                place = each;
+                break;
+            }
+            if (each->gap > place->gap) place = each;
+        }
+        if (!(found.gap < place->gap)) continue;
+        *place = found;
+        gather_rivals(viterbi, found.link, found, nearest);
     }
-    for (int32_t at = first; at >= 0; at = links[at].previous)
-        tr_results_add(results, (tr_result){.kind = TR_WORD, .label = links[at].label, .end = links[at].end, .score = links[at].score});
+    return link;
+}
+
+static void give_rivals(const tr_viterbi *viterbi, int32_t link, tr_results *results) {
+    rival nearest[MOST_RIVALS];
+    for (int index = 0; index < MOST_RIVALS; index++) nearest[index] = (rival){-1, -1, RIVAL_BEAM};
+    for (rival via = {0}; (link = gather_rivals(viterbi, link, via, nearest)) >= 0; via.labels_after++)
+        link = viterbi->links[link].previous;
+    for (const rival *each = nearest; each < nearest + MOST_RIVALS; each++) {
+        if (each->labels_after < 0) continue;
+        give_words(viterbi->links, each->link, results);
+        tr_results_add(results, (tr_result){.kind = TR_RIVAL, .label = each->labels_after, .score = each->gap});
+    }
 }
 
 static void conclude(recogniser *self, tr_results *results) {
     const utterance *heard = &self->heard;
     const tr_token *sentence = heard->speech_samples ? tr_viterbi_token(&self->viterbi, self->spec->final) : NULL;
+    if (sentence) give_rivals(&self->viterbi, sentence->link, results);
     if (sentence) give_words(self->viterbi.links, sentence->link, results);
     tr_results_add(results, (tr_result){.kind = TR_UTTERANCE, .label = heard->lag_count, .start = heard->speech_start,
                                         .end = heard->speech_end, .score = sentence ? sentence->score : -INFINITY});
@@ -156,6 +190,7 @@ tr_search *tr_recogniser_new(const tr_recogniser_spec *spec) {
     bool ready = tr_viterbi_init(&self->viterbi, &spec->network, NULL, NULL);
     self->base = (tr_search){self->viterbi.outputs, take_frame, interrupt, release, NULL};
     self->spec = spec;
+    self->viterbi.makes_forks = true;
     if (ready && check_spec(spec, &self->base.outputs)) return &self->base;
     tr_search_free(&self->base);
     return NULL;

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FIRST_LINKS = 512, MOST_LINKS = 65536, HISTOGRAM_BINS = 128 };
+enum { FIRST_LINKS = 512, MOST_LINKS = 65536, HISTOGRAM_BINS = 128, MOST_FORKS = 12 /* in a row */ };
+static const float FORK_BEAM = 12; /* a path that is further behind, at a junction or of the best token, makes no fork */
 static const float BEAM_GROWTH = 0.05f; /* in a frame, as a share of the whole beam */
 
 static bool is_junction_arc(const tr_arc *arc) { return arc->output < 0; }
@@ -39,7 +40,7 @@ static bool survey(tr_viterbi *self) {
 }
 
 bool tr_viterbi_init(tr_viterbi *self, const tr_network *network, tr_label_sink *sink, void *context) {
-    *self = (tr_viterbi){.network = network, .sink = sink, .context = context, .link_count = FIRST_LINKS};
+    *self = (tr_viterbi){.network = network, .sink = sink, .context = context};
     if (network->mumble_states < 1 || network->mumble_states > network->state_count || network->arc_count < 0 ||
         network->start >= network->state_count || !(network->beam > 0 && network->beam < 1e6f) || network->most_active < 1)
         return false;
@@ -66,6 +67,7 @@ void tr_viterbi_restart(tr_viterbi *self) {
     self->count = self->earlier_count = 0;
     self->free_link = -1;
     self->used_links = 0;
+    self->link_count = FIRST_LINKS;
     self->best = self->best_mumble = (tr_token){.score = -INFINITY, .link = -1};
 }
 
@@ -83,18 +85,31 @@ void tr_viterbi_shift(tr_viterbi *self, float score) {
     self->cutoff += score;
 }
 
+uint32_t tr_viterbi_history(const tr_viterbi *self, int32_t link) { return link < 0 ? 0 : self->links[link].history; }
+
+static uint32_t history_after(const tr_viterbi *self, int32_t link, int32_t label) {
+    const uint32_t mixed = (tr_viterbi_history(self, link) + (uint32_t)label + 1) * 2654435761u;
+    return label < 0 ? tr_viterbi_history(self, link) : mixed ^ mixed >> 15;
+}
+
+static void mark_path(tr_link *links, int32_t link) {
+    for (; link >= 0 && !links[link].marked; link = links[link].previous) {
+        links[link].marked = true;
+        if (links[link].label < 0) mark_path(links, links[link].rival);
+    }
+}
+
 static void mark_links(tr_link *links, const tr_token *tokens, int32_t count) {
-    for (int32_t index = 0; index < count; index++)
-        for (int32_t link = tokens[index].link; link >= 0 && !links[link].marked; link = links[link].previous)
-            links[link].marked = true;
+    for (int32_t index = 0; index < count; index++) mark_path(links, tokens[index].link);
 }
 
 /* Frees the links that no token can reach. */
 static void sweep_links(tr_viterbi *self) {
     int32_t freed = 0;
+    self->free_link = -1;
     mark_links(self->links, self->tokens, self->count);
     mark_links(self->links, self->earlier, self->earlier_count);
-    for (int32_t link = 0; link < self->link_count; self->links[link++].marked = false)
+    for (int32_t link = 0; link < self->used_links; self->links[link++].marked = false)
         if (!self->links[link].marked) {
             self->links[link].previous = self->free_link;
             self->free_link = link;
@@ -112,18 +127,53 @@ static bool add_link(tr_viterbi *self, tr_token *token, tr_link added) {
     else return false;
     added.previous = token->link;
     added.end = self->now;
+    added.began = token->peak;
+    if (self->makes_forks) added.history = history_after(self, token->link, added.label);
     self->links[token->link = link] = added;
     return true;
 }
 
+/* A sweep between the two would take the first, which no token holds yet. The last half of the links is for words. */
+static bool has_two_links_for_a_fork(tr_viterbi *self) {
+    const bool two_free = self->free_link >= 0 && self->links[self->free_link].previous >= 0;
+    if (self->link_count < MOST_LINKS && !two_free && self->used_links + 2 > self->link_count) sweep_links(self);
+    return self->link_count < MOST_LINKS;
+}
+
+/* Whether the forks that end a path have that history already, or enough better ones. A rival waits in silence as the
+ * winner does, and so comes again in every frame. */
+static bool has_fork(const tr_viterbi *self, int32_t link, uint32_t history, float gap) {
+    int better = 0;
+    for (const tr_link *fork; link >= 0 && (fork = &self->links[link])->label < 0; link = fork->previous)
+        if (fork->score <= gap + 0.01f && (tr_viterbi_history(self, fork->rival) == history || ++better == MOST_FORKS)) return true;
+    return false;
+}
+
+/* Two paths meet at a junction. Where they have said different things, the winner gets a fork to the loser. Returns
+ * the label that the offered token is still to be given. */
+static int32_t note_rival(tr_viterbi *self, tr_token *held, tr_token *offered, int32_t label) {
+    const bool wins = offered->score > held->score;
+    tr_token *winner = wins ? offered : held, *loser = wins ? held : offered;
+    const float gap = winner->score - loser->score;
+    if (!(gap < FORK_BEAM) || winner->score < self->best.score - FORK_BEAM) return label;
+    const uint32_t history = history_after(self, offered->link, label);
+    if (history == tr_viterbi_history(self, held->link) || (!wins && has_fork(self, held->link, history, gap)) ||
+        !has_two_links_for_a_fork(self))
+        return label;
+    if (label >= 0) add_link(self, offered, (tr_link){.label = label, .score = offered->score});
+    add_link(self, winner, (tr_link){.label = -1, .rival = loser->link, .score = gap});
+    return -1;
+}
+
 /* Returns the state's token if the offered one has become it. */
-static inline tr_token *offer(tr_viterbi *self, tr_token token, int32_t label) {
+static inline tr_token *offer(tr_viterbi *self, tr_token token, int32_t label, bool takes_ties) {
     if (label >= 0 && self->sink) {
         self->sink(self->context, label, &token);
         return NULL;
     }
     tr_token *held = find(self, token.state);
-    if (held && !(token.score > held->score)) return NULL;
+    /* A junction passes its token on after the silence that waits there. On a tie, it is the one with the new forks. */
+    if (held && !(token.score > held->score) && !(takes_ties && token.score == held->score)) return NULL;
     if (label >= 0 && !add_link(self, &token, (tr_link){.label = label, .score = token.score})) return NULL;
     if (!held) held = &self->tokens[self->places[token.state] = self->count++];
     *held = token;
@@ -131,10 +181,11 @@ static inline tr_token *offer(tr_viterbi *self, tr_token token, int32_t label) {
 }
 
 static void offer_to_junction(tr_viterbi *self, tr_token token, int32_t label) {
-    const tr_token *held = find(self, token.state);
+    tr_token *held = find(self, token.state);
+    if (self->makes_forks && held && token.state >= self->network->mumble_states) label = note_rival(self, held, &token, label);
     bool waiting = held && held->stay;
     token.stay = 1;
-    if (offer(self, token, label) && !waiting)
+    if (offer(self, token, label, false) && !waiting)
         self->queue[(self->queue_head + self->queue_size++) % self->junction_count] = self->places[token.state];
 }
 
@@ -194,6 +245,7 @@ static void pass_to_emitting_states(tr_viterbi *self, const float *scores) {
         if (!is_alive(self, token)) continue;
         if (!follows_best) floor = token->peak - network->beam;
         const tr_state *state = &network->states[token->state];
+        const float peak = self->makes_forks && !token->stay ? token->score : token->peak;
         for (const tr_arc *arc = network->arcs + state->first_emitting_arc; arc < network->arcs + state[1].first_arc; arc++) {
             float score = token->score + arc->weight + scores[arc->output];
             if (arc->target >= network->mumble_states) {
@@ -202,7 +254,8 @@ static void pass_to_emitting_states(tr_viterbi *self, const float *scores) {
             }
             if (!may_take(self, token, arc)) continue;
             int32_t stay = arc->target == token->state ? token->stay + (state->most_frames < INT32_MAX) : 1;
-            tr_token *won = offer(self, (tr_token){arc->target, score, token->start, token->link, stay, token->peak, token->way}, arc->label);
+            tr_token *won = offer(self, (tr_token){arc->target, score, token->start, token->link, stay, peak, token->way},
+                                  arc->label, self->makes_forks);
             if (won && arc->output < self->linked_outputs && stay == 1) link_phone(self, won, token->score, arc, scores);
         }
     }
@@ -231,7 +284,7 @@ static void rebase_and_prune(tr_viterbi *self) {
     const float base = isfinite(self->best_mumble.score) ? self->best_mumble.score : 0;
     for (tr_token *token = self->tokens; token < self->tokens + self->count; token++) {
         token->score -= base;
-        token->peak = token->score > token->peak ? token->score : token->peak;
+        if (!self->makes_forks && token->score > token->peak) token->peak = token->score;
     }
     self->best.score -= base;
     self->best_mumble.score -= base;

@@ -72,6 +72,11 @@ def recordings(folder, count):
     return dialog(folder, [f'prompt = "{number}.flac"' for number in range(count)])
 
 
+def directory(folder):
+    (folder / "d.csv").write_text("".join(f"{phrase(2, 6)},{number}\n" for number in range(30_000)))
+    return [TIPRING, "recognize", "--grammar", "d.csv", CALL]
+
+
 def large_grammars(folder):
     grammar(folder, phrase(199_000))
     return dialog(folder, [f'grammar = "g.abnf"\nphrases = "no {number}"' for number in range(5)], question=True)
@@ -92,6 +97,7 @@ def language(folder):
 CASES = {
     "items": lambda folder: grammar(folder, phrase(199_000)),
     "phones": lambda folder: grammar(folder, " | ".join(phrase(3, 10) for _ in range(33_300))),
+    "names": directory,
     "repeats": lambda folder: grammar(folder, f"({phrase(190).replace(' ', ' | ')})<0-1000>"),
     "garbage": lambda folder: grammar(folder, "($GARBAGE yes)<1000> ($GARBAGE yes)<980>", "en-gaussian"),
     "triphones": lambda folder: grammar(folder, " | ".join(phrase(3, 10) for _ in range(18_000)), "en-gaussian"),

@@ -21,6 +21,7 @@ from appliance.reporting.event_types import (
     RingEvent,
     ToneEvent,
     UtteranceEvent,
+    script_fault,
 )
 from appliance.service.alert_actions import AlertAction
 from appliance.service.calls.dialog_run import DialogRun
@@ -40,7 +41,7 @@ from appliance.service.dialogs.dialog import Dialog
 from appliance.service.dialogs.manager import GRACE_SECONDS
 from appliance.service.listening import Listening
 from appliance.speech.decoder import Shed
-from appliance.speech.recognition import Utterance
+from appliance.speech.recognition import Utterance, interpreted
 from appliance.speech.spotting import Hit
 from firmware_iface.audio import RATE
 from firmware_iface.behaviour import Ability
@@ -119,8 +120,8 @@ class Call:
             case Hit():
                 self._hear(event, store_clip)
             case Utterance():
-                span = self._span(event.start, event.end)
-                self.report(UtteranceEvent(event.text, event.value, event.confidence, event.rejected, *span))
+                event = interpreted(event)
+                self._report_utterance(event)
             case Gap(samples, cause):
                 self.report(GapEvent(*self._span(seconds, seconds + samples / RATE), cause))
             case Shed(start, end):
@@ -191,6 +192,12 @@ class Call:
     def _hang_up(self, outcome: str) -> None:
         self._saying_goodbye = False
         self.give(HangUp({"OUTCOME": outcome}))
+
+    def _report_utterance(self, heard: Utterance) -> None:
+        span, others = self._span(heard.start, heard.end), tuple(each.as_json() for each in heard.alternatives)
+        self.report(UtteranceEvent(heard.text, heard.value, heard.confidence, heard.rejected, *span, others))
+        for event in script_fault(heard.fault) if heard.fault else ():
+            self.report(event)
 
     def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
         if self.rules.listening.is_too_weak(hit):

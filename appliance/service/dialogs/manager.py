@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Protocol
 
-from appliance.reporting.event_types import DialogEvent, EventBody
+from appliance.errors import UserError
+from appliance.reporting.event_types import DialogEvent, EventBody, script_fault
+from appliance.service.dialogs.answers import WHICH_ONE
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.prompts import GivenAnswer, filled_in
+from appliance.service.dialogs.prompts import choice_prompt, filled_in
 from appliance.service.dialogs.script import Action, Ending, Question
 from appliance.speech.decoder import Plan
+from appliance.speech.grammars.meaning import Meaning, as_text, keyed_meaning
 from appliance.speech.recognition import LONGEST_UTTERANCE_SECONDS, SpeechBegan, Utterance
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.events import CallEnd, Key, Played
@@ -17,6 +20,7 @@ from firmware_iface.events import CallEnd, Key, Played
 MAX_STEPS = 200  # states entered in one call, so that a radio left by the handset cannot hold the line
 KEY_SECONDS = 3.0  # after a digit, for the next
 GRACE_SECONDS = 3.0  # for news that is due, but may never come from a faulty board or a peer that stops sending
+_RIVAL_SHARE = 0.25  # of the best answer's confidence, from which one that sounds alike is offered too
 # The causes of a call's end that are none of the caller's doing.
 _INTERRUPTIONS = ("stopped", "line removed", "worker failed", "fault", "connection lost", "PBX error", "timeout")
 
@@ -37,7 +41,9 @@ class Manager:
         self._over = False
         self._dialog, self._telephone, self._set_timer = dialog, telephone, set_timer
         self._state = dialog.script.states[dialog.script.start]
-        self._answers: dict[str, GivenAnswer] = {}
+        self._answers: dict[str, Meaning] = {}
+        self._choices: dict[str, Meaning] = {}  # by key, while it asks "which one?"
+        self._ended_by_length = False  # the last keyed answer did, so its # may be still to come
         self._steps = self._tries = 0
         self._digits = ""
         self._outcome: str | None = None  # once it is certain, though last words may still be playing
@@ -48,7 +54,8 @@ class Manager:
         self._act(Action(go=self._state.name))
 
     def take(self, event: object) -> None:
-        if self._over or (isinstance(event, SpeechBegan | Utterance) and event.plan != self._state.name):
+        plan = WHICH_ONE if self._choices else self._state.name
+        if self._over or (isinstance(event, SpeechBegan | Utterance) and event.plan != plan):
             return
         match event, self._question:
             case CallEnd(cause), _:
@@ -62,12 +69,12 @@ class Manager:
             case SpeechBegan(), Question() if not self._digits:
                 self._interrupt_prompt()
                 self._set_timer(LONGEST_UTTERANCE_SECONDS + GRACE_SECONDS)
-            case Utterance(rejected=False) as heard, Question() as question if not self._digits:
-                self._match(question, GivenAnswer(heard.value, heard.text))
-            case Utterance(), Question() as question if not self._digits:
-                self._fail(question, question.on_rejection)
-            case Key(key), Question() as question if question.keys or question.digits:
-                self._take_key(question, key)
+            case Utterance() as heard, Question() as question if not self._digits:
+                self._take_speech(question, heard)
+            case Key(key), question:
+                late, self._ended_by_length = self._ended_by_length and key == "#", False
+                if question and not late:
+                    self._take_key(question, key)
 
     def time_is_up(self) -> None:
         if self._after_prompt:
@@ -77,30 +84,76 @@ class Manager:
         elif question:
             self._fail(question, question.on_silence)
 
-    def _take_key(self, question: Question, key: str) -> None:
+    def _take_speech(self, question: Question, heard: Utterance) -> None:
+        if self._choices:
+            self._match(question, None if heard.rejected else self._choices.get(heard.value))
+        elif not self._ask_which(question, heard):
+            answer = None if heard.rejected else Meaning(heard.value, heard.text, heard.kind)
+            self._match(question, answer, sure=heard.confidence >= question.sure)
+
+    def _ask_which(self, question: Question, heard: Utterance) -> bool:
+        """If the caller surely said one of several answers that sound alike."""
+        alike = self._dialog.answers[self._state.name].alike
+        near = [each for each in heard.alternatives if each.confidence >= _RIVAL_SHARE * heard.confidence]
+        rivals = [each for each in near if as_text(each.value) in alike]
+        together = heard.confidence + sum(each.confidence for each in rivals)
+        if not (rivals and as_text(heard.value) in alike and together >= question.threshold):
+            return False
+        answers = [Meaning(heard.value, heard.text), *(Meaning(each.value, each.text) for each in rivals)]
+        answers.sort(key=lambda each: as_text(each.value))
         self._interrupt_prompt()
-        if question.digits and key.isdecimal():
+        self._question, self._choices = None, {str(number): each for number, each in enumerate(answers, 1)}
+        self._ask(question, [question.which_one, *map(choice_prompt, range(1, len(answers) + 1))])
+        return True
+
+    def _take_key(self, question: Question, key: str) -> None:
+        answers = self._dialog.answers.get(self._state.name)
+        keyed = answers.keyed if answers and not question.digits else None
+        if not (self._choices or keyed or question.keys or question.digits):
+            return
+        self._interrupt_prompt()
+        followed = keyed.follow(self._digits + key) if keyed and (self._digits or key not in question.keys) else None
+        if self._choices:
+            self._match(question, self._choices.get(key))
+        elif (question.digits and key.isdecimal()) or (followed and (followed.marks or followed.can_go_on)):
             self._digits += key
             self._set_timer(KEY_SECONDS)
-            if len(self._digits) == question.digits:
+            if len(self._digits) == question.digits or (followed and not followed.can_go_on):
+                self._ended_by_length = len(self._digits) > 1 and key != "#"
                 self._end_digits(question)
         elif key == "#" and self._digits:
             self._end_digits(question)
-        elif key in question.keys:
-            self._match(question, GivenAnswer(question.keys[key], question.keys[key]))
         else:
-            self._fail(question, question.on_rejection)
+            value = None if keyed and self._digits and key.isdecimal() else question.keys.get(key)
+            self._match(question, None if value is None else Meaning(value, value))
 
     def _end_digits(self, question: Question) -> None:
         """A digit on its own may be one of the state's keys, as in "or press 0"."""
-        value = question.keys.get(self._digits, self._digits)
-        self._match(question, GivenAnswer(value, value))
+        if not question.digits:
+            self._match(question, self._keyed_answer())
+        elif self._digits in question.keys or len(self._digits) >= question.min_digits:
+            value = question.keys.get(self._digits, self._digits)
+            self._match(question, Meaning(value, value))
+        else:
+            self._match(question, None)
 
-    def _match(self, question: Question, answer: GivenAnswer) -> None:
+    def _keyed_answer(self) -> Meaning | None:
+        answers = self._dialog.answers[self._state.name]
+        marks = answers.keyed and answers.keyed.follow(self._digits).marks
+        try:
+            return keyed_meaning(marks, answers.scripts) if marks else None
+        except UserError as error:
+            for event in script_fault(str(error)):
+                self._telephone.report(event)
+            return None
+
+    def _match(self, question: Question, answer: Meaning | None, *, sure: bool = True) -> None:
+        action = answer and question.on_value.get(as_text(answer.value).lower(), question.on_match)
+        if not (answer and action):  # only a script can give a value that check_values has not seen
+            self._fail(question, question.on_rejection)
+            return
         self._answers[self._state.name] = answer
-        action = question.on_value.get(answer.value.lower(), question.on_match)
-        assert action, "check_values has seen to that"
-        self._act(action)
+        self._act(action if sure else question.on_unsure or action)
 
     def _fail(self, question: Question, action: Action) -> None:
         self._tries += 1
@@ -110,7 +163,7 @@ class Manager:
     def _act(self, action: Action) -> None:
         """All that is to be said before the next question goes out as one prompt, so that it has no gaps."""
         self._interrupt_prompt()
-        self._question, self._digits = None, ""
+        self._question, self._digits, self._choices = None, "", {}
         said = list(action.say)
         while not action.outcome:
             if action.go:
@@ -129,7 +182,7 @@ class Manager:
     def _ask(self, question: Question, said: list[str]) -> None:
         def listen() -> None:
             self._question = question
-            self._telephone.listen(self._dialog.plans.get(self._state.name))
+            self._telephone.listen(self._dialog.choice if self._choices else self._dialog.plans.get(self._state.name))
 
         def wait() -> None:
             if not question.barge_in:
@@ -152,7 +205,9 @@ class Manager:
         self._play(said, hang_up)
 
     def _play(self, said: list[str], then: Callable[[], None]) -> None:
-        prompt = self._dialog.prompts.render(said, self._answers)
+        alike = self._dialog.answers[self._state.name].alike if self._choices else {}
+        choices = {key: each._replace(text=alike[as_text(each.value)]) for key, each in self._choices.items()}
+        prompt = self._dialog.prompts.render(said, choices or self._answers)
         if not len(prompt):
             then()
             return
@@ -173,6 +228,7 @@ class Manager:
     def _finish(self, outcome: str, *, hung_up: bool) -> None:
         self._over, self._question, self._after_prompt = True, None, None
         answers = {name: answer.value for name, answer in self._answers.items()}
+        words = {name: answer.text for name, answer in self._answers.items()}
         name, transfer = self._dialog.script.path.stem, self.ending.transfer
         transfer = filled_in(transfer, self._answers) if transfer and not hung_up else None
-        self._telephone.report(DialogEvent(name, outcome, self._state.name, answers, hung_up, transfer))
+        self._telephone.report(DialogEvent(name, outcome, self._state.name, answers, hung_up, transfer, words))

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from appliance.errors import UserError
 from appliance.held_files import held
+from appliance.speech.grammars.built_in import saying
+from appliance.speech.grammars.meaning import Meaning, as_text
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import read_mono
@@ -21,22 +23,23 @@ MAX_RECORDING_SECONDS = 300
 SIGNS = {**{digit: digit for digit in "0123456789"}, ".": "point", "-": "minus", "*": "star", "#": "pound"}
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _ANSWER_SECONDS = 10  # reckoned for an answer that is said back
+PAUSE = np.zeros(RATE // 8, np.int16)
 _BETWEEN_PARTS = np.zeros(RATE // 8, np.int16)
-
-
-class GivenAnswer(NamedTuple):
-    value: str
-    text: str  # what was said; for keys, the value
 
 
 class Placeholder(NamedTuple):
     state: str
-    part: str  # one of GivenAnswer's fields
+    part: str  # "value" or "text"
 
     @classmethod
     def read(cls, written: str) -> Placeholder:
         name = written.strip()
         return cls(name.removesuffix(".text"), "text" if name.endswith(".text") else "value")
+
+
+def choice_prompt(number: int) -> str:
+    """It names the answer under that number."""
+    return f"For {{{number}.text}} press or say {number}."
 
 
 def is_recording(prompt: str) -> bool:
@@ -52,9 +55,9 @@ def parts_of(prompt: str) -> Iterator[str | Placeholder]:
             yield part.strip()
 
 
-def filled_in(text: str, answers: Mapping[str, GivenAnswer]) -> str:
+def filled_in(text: str, answers: Mapping[str, Meaning]) -> str:
     return _PLACEHOLDER.sub(
-        lambda found: str(getattr(answers[(at := Placeholder.read(found[1])).state], at.part)), text
+        lambda found: as_text(getattr(answers[(at := Placeholder.read(found[1])).state], at.part)), text
     )
 
 
@@ -84,10 +87,10 @@ def _read_samples(path: Path) -> bytes:
 class Prompts:
     clips: Mapping[str, Samples]  # by text, or by a recording's name
 
-    def render(self, prompts: Iterable[str], answers: Mapping[str, GivenAnswer]) -> Samples:
+    def render(self, prompts: Iterable[str], answers: Mapping[str, Meaning]) -> Samples:
         texts: list[str] = []
         for part in (part for prompt in prompts for part in parts_of(prompt)):
-            texts += [part] if isinstance(part, str) else self._pieces(getattr(answers[part.state], part.part))
+            texts += [part] if isinstance(part, str) else self._said_back(answers[part.state], part.part)
         return joined(self.clips[text] for text in texts)
 
     def seconds(self, prompts: Iterable[str]) -> float:
@@ -95,8 +98,17 @@ class Prompts:
         lengths = (len(self.clips[part]) if isinstance(part, str) else _ANSWER_SECONDS * RATE for part in parts)
         return sum(length + len(_BETWEEN_PARTS) for length in lengths) / RATE
 
-    def _pieces(self, answer: str) -> Iterator[str]:
-        for word in answer.split():
+    def _said_back(self, answer: Meaning, part: str) -> Iterable[str]:
+        if part == "value" and answer.kind in saying.PIECES:
+            return saying.said(answer.kind, answer.value)
+        return self._pieces(getattr(answer, part))
+
+    def _pieces(self, answer: Any) -> Iterator[str]:
+        if isinstance(answer, dict | list):
+            for member in answer.values() if isinstance(answer, dict) else answer:
+                yield from self._pieces(member)
+            return
+        for word in as_text(answer).split():
             if word in self.clips and not word.isdecimal():
                 yield word
             else:

@@ -9,6 +9,7 @@ from typing import Any
 
 from appliance.errors import UserError
 from appliance.service.config.tables import parse_toml, read_table
+from appliance.service.dialogs.prompts import is_recording
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 from appliance.text_files import read_text
@@ -18,9 +19,9 @@ VERSION = 1
 MAX_STATES = 1000
 MAX_MESSAGE_SECONDS = 180
 KEYPAD = "0123456789*#ABCD"
-_ACTIONS = ("on_match", "on_rejection", "on_silence", "on_give_up", "on_hang_up")
+_ACTIONS = ("on_match", "on_rejection", "on_silence", "on_give_up", "on_hang_up", "on_unsure")
 _ANSWERS = ("grammar", "phrases", "keywords", "keys", "digits")
-_SHARED = ("tries", "silence_seconds", "barge_in", "threshold", "rejection", *_ACTIONS[1:])
+_SHARED = ("tries", "silence_seconds", "barge_in", "threshold", "rejection", "sure", "which_one", *_ACTIONS[1:-1])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,20 +55,24 @@ class Question:
     keywords: Mapping[str, str]
     keys: Mapping[str, str]
     digits: int | None
+    min_digits: int
     tries: int
     silence_seconds: float
     barge_in: bool
     threshold: float
     rejection: Rejection
+    sure: float
+    which_one: str
     on_value: Mapping[str, Action]  # by the value in lower case
     on_match: Action | None
+    on_unsure: Action | None
     on_rejection: Action
     on_silence: Action
     on_give_up: Action
 
     @property
     def matches(self) -> list[Action]:
-        return [*self.on_value.values(), *([self.on_match] if self.on_match else [])]
+        return [*self.on_value.values(), *filter(None, (self.on_match, self.on_unsure))]
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,9 @@ class _StateTable(Ending):
     outcome: str | None = setting("Ends the call after the prompt, with this outcome.", None)
     grammar: tuple[str, ...] = setting("The grammars of the answer.", (), tidy=listed)
     digits: int | None = setting("Take up to this many keys as one answer.", None, range=(1, 64))
+    min_digits: int = setting("The fewest keys that make an answer.", 1, range=(1, 64))
+    sure: float = setting("Below this confidence, on_unsure is taken.", 0.9, range=(0, 1))
+    which_one: str = setting("Asked before the choice between answers that sound alike.", "Which one?")
     tries: int = setting("How often to ask.", 3, range=(1, 20))
     silence_seconds: float = setting("How long to wait for an answer.", 5, range=(0.5, 600))
     barge_in: bool = setting("An answer may interrupt the prompt.", True)
@@ -206,19 +214,27 @@ def _read_question(table: _StateTable, values: dict[str, Any]) -> Question:
         raise UserError('on_value must be a table, such as { yes = "connect", no = "ask" }')
     if not (on_value or "on_match" in values):
         raise UserError("it needs on_match or on_value, to say where an answer leads")
+    if table.min_digits > (table.digits or 1):
+        raise UserError("min_digits needs digits, the most keys to take, to be at least as many")
+    if "{" in table.which_one or is_recording(table.which_one):
+        raise UserError("which_one must be a plain text")
     return Question(
         table.grammar,
         _read_values("phrases", listed(values.get("phrases", {}))),
         _read_values("keywords", listed(values.get("keywords", {}))),
         keys,
         table.digits,
+        table.min_digits,
         table.tries,
         table.silence_seconds,
         table.barge_in,
         table.threshold,
         table.rejection,
+        table.sure,
+        table.which_one,
         {value.lower(): _read_way_out(f"on_value.{value[:64]}", action) for value, action in on_value.items()},
         _read_way_out("on_match", values["on_match"]) if "on_match" in values else None,
+        _read_way_out("on_unsure", values["on_unsure"]) if "on_unsure" in values else None,
         _read_action("on_rejection", values.get("on_rejection", {})),
         _read_action("on_silence", values.get("on_silence", {})),
         _read_way_out("on_give_up", values.get("on_give_up", {"outcome": "gave_up"})),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.speech.grammars import rules
-from appliance.speech.grammars.rules import Choice, Expansion, GrammarFile, Origin, Repeat, Rule, Special, Token
+from appliance.speech.grammars.rules import Choice, Expansion, GrammarFile, Origin, Repeat, Rule, Special
 
 _HEADER = re.compile(r"\s*#ABNF[ \t]+1\.0(?:[ \t]+[\w.:-]+)?[ \t]*;", re.IGNORECASE)
 _LEXEME = re.compile(
@@ -18,7 +18,7 @@ _LEXEME = re.compile(
       | (?P<meta>(?:meta|http-equiv)\s*(?:'[^']*'|"[^"]*")\s*is\s*(?:'[^']*'|"[^"]*"))
       | (?P<word>[^\s;=|*+()\[\]<>{}$!/"“”~]+)
       | (?P<sign>[;=|()\[\]])
-      | \$<(?P<uri>[^<>\n]*)>(?:~<[^<>\n]*>)?
+      | \$<(?P<uri>[^<>\n]*(?:>~<[^<>\n]*)?)>
       | \$(?P<rule>\w[\w.-]*)
       | ["“](?P<quoted>[^"“”]*)["”]
       | \{!\{(?P<long_tag>.*?)\}!\} | \{(?P<tag>[^}]*)\}
@@ -43,7 +43,7 @@ _NAMES = {"word": "a word", "rule": "a $rule", "angled": "a <name in angle brack
 _CLOSERS = {"(": ")", "[": "]"}
 
 
-class _Lexeme(NamedTuple):
+class Lexeme(NamedTuple):
     kind: str  # a sign is its own kind
     text: str
     place: Origin
@@ -52,50 +52,58 @@ class _Lexeme(NamedTuple):
 def parse_abnf(path: Path, text: str) -> GrammarFile:
     if not (header := _HEADER.match(text)):
         raise Origin(str(path), 1).error("an SRGS grammar starts with `#ABNF 1.0;` or, in XML, with <grammar>")
-    return _Parser(GrammarFile(path), _lexemes(str(path), text, header.end())).document()
+    document = GrammarFile(path)
+    if text[header.end() : header.end() + 1] != "\n":
+        document.lapses.append("its header is not alone on its line")
+    return AbnfParser(document, lexemes(_LEXEME, str(path), text, header.end())).document()
 
 
-def _lexemes(file: str, text: str, start: int) -> Iterator[_Lexeme]:
+def lexemes(pattern: re.Pattern[str], file: str, text: str, start: int) -> Iterator[Lexeme]:
     place = Origin(file, 1 + text.count("\n", 0, start))
-    for match in _LEXEME.finditer(text, start):
+    for match in pattern.finditer(text, start):
         kind = match.lastgroup or ""
         if kind == "stray":
             raise place.error(_STRAY.get(match[0], f"{match[0]!r} is out of place"))
         if kind != "skip":
-            yield _Lexeme(match[0] if kind == "sign" else kind.removeprefix("long_"), match[kind], place)
+            yield Lexeme(match[0] if kind == "sign" else kind.removeprefix("long_"), match[kind], place)
         if lines := match[0].count("\n"):
             place = Origin(file, place.line + lines)
-    yield _Lexeme("end", "", Origin(file, 1 + text.rstrip().count("\n")))
+    yield Lexeme("end", "", Origin(file, 1 + text.rstrip().count("\n")))
 
 
-class _Parser:
-    def __init__(self, document: GrammarFile, lexemes: Iterator[_Lexeme]) -> None:
+class AbnfParser:
+    def __init__(self, document: GrammarFile, lexemes: Iterator[Lexeme]) -> None:
         self._document, self._lexemes = document, lexemes
         self._next = next(lexemes)
         self._items = count(1)
 
     def document(self) -> GrammarFile:
         while self._next.kind != "end":
-            kind, text, place = self._next
-            if kind == "rule" or (kind == "word" and text in ("public", "private")):
+            if self._next.kind == "rule" or self._next[:2] in (("word", "public"), ("word", "private")):
                 self._rule()
-            elif kind == "word" and text in _DECLARATIONS:
-                self._take()
-                self._document.declare(text, self._expect(_DECLARATIONS[text]).text, place)
-            elif kind == "meta":
-                self._take()
-            elif kind == "tag":
-                raise place.error("a tag outside any rule is a script, and scripts are not supported")
             else:
-                raise self._unexpected("a rule such as `$name = ...;` or a declaration")
+                self._declaration()
             self._expect(";")
         return self._document
 
-    def _take(self) -> _Lexeme:
+    def _declaration(self) -> None:
+        kind, text, place = self._next
+        if kind == "word" and text in _DECLARATIONS:
+            self._take()
+            self._document.declare(text, self._expect(_DECLARATIONS[text]).text, place)
+        elif kind == "meta":
+            if base := re.fullmatch(r"meta\s*.base.\s*is\s*.(.*).", self._take().text):
+                self._document.meta_base = base[1]
+        elif kind == "tag":
+            self._document.add_header_tag(self._take().text, place)
+        else:
+            raise self._unexpected("a rule such as `$name = ...;` or a declaration")
+
+    def _take(self) -> Lexeme:
         taken, self._next = self._next, next(self._lexemes, self._next)
         return taken
 
-    def _expect(self, kind: str) -> _Lexeme:
+    def _expect(self, kind: str) -> Lexeme:
         if self._next.kind != kind:
             raise self._unexpected(_NAMES.get(kind, f"`{kind}`"))
         return self._take()
@@ -109,7 +117,7 @@ class _Parser:
         public = self._next.kind == "word" and self._take().text == "public"
         name = self._expect("rule")
         self._expect("=")
-        self._document.add_rule(Rule(name.text, self._choice(0), public, name.place))
+        self._document.add_rule(Rule(name.text, self._choice(0), public, name.place, self._document.keyed))
 
     def _choice(self, depth: int) -> Expansion:
         rules.check_depth(depth, self._next.place)
@@ -151,5 +159,6 @@ class _Parser:
         if kind == "rule":
             return Special[text] if text in Special.__members__ else self._document.reference(f"#{text}", place)
         if kind == "uri":
-            return self._document.reference(text, place)
-        return Token(" ".join(text.split()), place)
+            uri, _, media_type = text.partition(">~<")
+            return self._document.reference(uri, place, media_type)
+        return self._document.token(text, place)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from appliance.errors import UserError
 from appliance.speech.grammars.automaton import FINAL, START, Automaton, Edge, leading_to, unfold
 from appliance.speech.grammars.library import Library
 from appliance.speech.grammars.marks import Kind, Mark
-from appliance.speech.grammars.rules import Choice, Expansion, Origin, Rule, Series, Special, Tag, Token
+from appliance.speech.grammars.rules import Choice, Expansion, FileScripts, Origin, Rule, Series, Special, Tag, Token
+from appliance.speech.grammars.typed import TypedGrammar
 from appliance.speech.model import Model
 from appliance.speech.phrases import MAX_PHRASES, Phrase, pronounce_phrases
 from appliance.speech.recognition_settings import RecognitionSettings
@@ -20,21 +21,40 @@ from appliance.speech.word_graph import GARBAGE, NO_LABEL, WordArc, WordGraph
 
 MAX_PHONES = 1_000_000  # in all pronunciations of all arcs
 GARBAGE_PHONES = 500  # what one $GARBAGE counts as: each is a copy of the mumble model
+_FILLERS = {START: ("um", "uh"), FINAL: ("please", "thanks", "thank you")}
+_FILLER_WEIGHT = -4.0  # so that "uh" does not take the place of a first "oh"
 
 
 @dataclass(frozen=True)
 class Grammar:
     """Sentences run from node START to node FINAL, and a label is an index into the marks."""
 
-    graph: WordGraph
+    graph: WordGraph  # it has no arcs where the grammar takes only keys
     marks: tuple[Mark, ...]
+    edges: Sequence[Edge] = ()  # what the graph was made from
+    said: Mapping[str, Phrase] = field(default_factory=dict)  # by token
+    keyed: TypedGrammar | None = None
+    scripts: Mapping[str, FileScripts] = field(default_factory=dict)  # by file
+    details: Mapping[str, str] = field(default_factory=dict)  # of a directory's entries, by their values
+    lapses: Sequence[str] = ()
 
 
 def read_grammar(model: Model, names: Sequence[str], folder: Path = Path(), rules: Sequence[Rule] = ()) -> Grammar:
     """Joins the named grammars (FILE, FILE#RULE or builtin:NAME, from the folder) and any ready-made rules."""
     library = Library(model.language_code)
-    joined = [*(library.open(name, folder) for name in names), *rules]
-    return _pronounced(model, unfold(library, joined), joined[0].place)
+    named = [rule for name in names for rule in library.open(name, folder)]
+    spoken, keyed = ([rule for rule in (*named, *rules) if rule.keyed == mode] for mode in (False, True))
+    grammar, files = Grammar(WordGraph(node_count=2), ()), library.documents
+    if spoken:
+        polite = model.language_code == "en" and not all(rule.keyed for rule in named)
+        grammar = _pronounced(model, unfold(library, spoken), spoken[0].place, polite=polite)
+    return replace(
+        grammar,
+        keyed=TypedGrammar(unfold(library, keyed).edges) if keyed else None,
+        scripts={str(file.path): file.file_scripts for file in files if file.scripts},
+        details={value: detail for file in files for value, detail in file.details.items()},
+        lapses=[Origin(str(file.path)).note(f"against SRGS, {lapse}") for file in files for lapse in file.lapses],
+    )
 
 
 def phrase_rule(values: Mapping[str, str], place: Origin, *, among_other_words: bool = False) -> Rule:
@@ -43,7 +63,7 @@ def phrase_rule(values: Mapping[str, str], place: Origin, *, among_other_words: 
     return Rule("phrases", Series((Special.GARBAGE, body, Special.GARBAGE)) if among_other_words else body, True, place)
 
 
-def _pronounced(model: Model, automaton: Automaton, place: Origin) -> Grammar:
+def _pronounced(model: Model, automaton: Automaton, place: Origin, *, polite: bool) -> Grammar:
     # Punctuation that stands alone is not spoken.
     texts = [text for text in automaton.places if any(map(str.isalnum, text)) or model.readings(text)]
     said = dict(zip(texts, _pronounce(model, texts, automaton.places), strict=True))
@@ -55,7 +75,12 @@ def _pronounced(model: Model, automaton: Automaton, place: Origin) -> Grammar:
     garbage = GARBAGE_PHONES * sum(edge.kind is Kind.GARBAGE for edge in edges)
     if garbage + sum(sizes[edge.text] for edge in edges if edge.kind is Kind.WORD) > MAX_PHONES:
         raise place.error(f"written out, the grammar is larger than the limit of {MAX_PHONES} phones")
-    return _Writer(edges, said, model.recognition).grammar()
+    writer = _Writer(edges, said, model.recognition)
+    for node, fillers in _FILLERS.items() if polite else ():
+        for text in fillers:
+            if all(model.pronounce(text.split()).values()):
+                writer.add_filler(pronounce_phrases(model, [text])[0], node)
+    return writer.grammar()
 
 
 def _pronounce(model: Model, texts: Sequence[str], places: Mapping[str, Origin]) -> list[Phrase]:
@@ -83,15 +108,19 @@ class _Writer:
         for edge in self._edges:
             source, target = self._node(edge.source), self._node(edge.target)
             choice = math.log(self._ways_on[edge.source])
-            mark = Mark(edge.kind, edge.text, edge.scope, edge.weight, 0, choice, edge.target in self._open)
+            is_open = edge.target in self._open
+            mark = Mark(edge.kind, edge.text, edge.scope, edge.weight, 0, choice, is_open, edge.place)
             if edge.kind is Kind.WORD:
-                self._add_token(mark, source, target)
+                self._add_token(mark, self._said[mark.text], source, target)
                 continue
             silent = edge.kind is Kind.WEIGHT and not edge.weight
             label = NO_LABEL if silent else self._label(mark)
             word = GARBAGE if edge.kind is Kind.GARBAGE else None
             self._graph.arcs.append(WordArc(source, target, word, edge.weight, label))
-        return Grammar(self._graph, tuple(self._labels))
+        return Grammar(self._graph, tuple(self._labels), self._edges, self._said)
+
+    def add_filler(self, phrase: Phrase, node: int) -> None:
+        self._add_token(Mark(Kind.FILLER, weight=_FILLER_WEIGHT), phrase, node, node)
 
     def _node(self, node: int) -> int:
         if node not in self._nodes:
@@ -101,10 +130,10 @@ class _Writer:
     def _label(self, mark: Mark) -> int:
         return self._labels.setdefault(mark, len(self._labels))
 
-    def _add_token(self, mark: Mark, source: int, target: int) -> None:
+    def _add_token(self, mark: Mark, phrase: Phrase, source: int, target: int) -> None:
         """A token such as "21st Street" is several items, each said in several ways. The last has its text."""
-        graph, phrase, settings = self._graph, self._said[mark.text], self._settings
-        leading = Mark(Kind.WORD, open_ended=True)
+        graph, settings = self._graph, self._settings
+        leading = Mark(mark.kind, open_ended=True)
         for index, item in enumerate(phrase.items, 1):
             last = index == len(phrase.items)
             after, text, base = (target, phrase.text, mark) if last else (graph.add_node(), "", leading)

@@ -15,6 +15,7 @@ MAX_ITEMS = 200_000  # tokens, tags, groups and references, once repeats and ref
 MAX_REPEAT = 1000
 _LITERALS = "semantics/1.0-literals"
 _ASSIGNMENT = re.compile(r"""(?:out|\$)\s*=\s*(?:"([^"\\]*)"|'([^'\\]*)'|(-?[0-9]+(?:\.[0-9]+)?|true|false))\s*;?""")
+_KEY_NAMES = {"star": "*", "pound": "#"}
 _NUMBER = re.compile(r"[0-9]+\.?[0-9]*|\.[0-9]+")
 
 
@@ -23,8 +24,11 @@ class Origin(NamedTuple):
     line: int = 0  # 0 where the words came from no grammar file
 
     def error(self, cause: str) -> UserError:
+        return UserError(self.note(cause))
+
+    def note(self, cause: str) -> str:
         where = f"{self.file}, line {self.line}" if self.line else self.file
-        return UserError("".join(sign if sign.isprintable() else "?" for sign in f"{where}: {cause}"))
+        return "".join(sign if sign.isprintable() else "?" for sign in f"{where}: {cause}")
 
 
 class Special(Enum):
@@ -41,13 +45,16 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Tag:
-    value: str
+    value: str | None  # None where only its script can tell
+    script: str | None = None  # None for a literal
+    place: Origin | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Reference:
     uri: str  # "#rule", "file", "file#rule" or "builtin:name"
     place: Origin
+    media_type: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +83,16 @@ class Computed:
     built_in: str
 
 
-Expansion = Token | Tag | Reference | Series | Choice | Repeat | Computed | Special
+@dataclass(frozen=True, slots=True)
+class CountedRun:
+    """Any run of pieces whose counts add up to between the least and the most."""
+
+    pieces: tuple[tuple[Expansion, int, float], ...]  # each with its count and its weight
+    least: int
+    most: int | None
+
+
+Expansion = Token | Tag | Reference | Series | Choice | Repeat | Computed | CountedRun | Special
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +101,20 @@ class Rule:
     body: Expansion
     public: bool
     place: Origin
+    keyed: bool = False
+
+
+class Import(NamedTuple):
+    """JSGF's."""
+
+    grammar: str
+    rule: str  # or "*"
+    place: Origin
+
+
+class FileScripts(NamedTuple):
+    loose: bool  # a name that is not declared is a property of the rule's value, as before SISR
+    header: tuple[tuple[str, int, str], ...]  # the tags outside any rule, each after its file and line
 
 
 @dataclass
@@ -92,6 +122,16 @@ class GrammarFile:
     """A parser fills it in; each method refuses what tipring does not support."""
 
     path: Path
+    form: str = "ABNF"
+    name: str = ""
+    keyed: bool = False
+    base: str | None = None
+    meta_base: str = ""
+    header: list[Tag] = field(default_factory=list)
+    scripts: list[Tag] = field(default_factory=list)  # those in rules that are more than a literal
+    imports: list[Import] = field(default_factory=list)
+    details: dict[str, str] = field(default_factory=dict)  # what tells a directory's entries apart, by their values
+    lapses: list[str] = field(default_factory=list)  # against the standard, but harmless
     rules: dict[str, Rule] = field(default_factory=dict)
     root: Reference | None = None
     tag_format: str | None = None
@@ -105,34 +145,57 @@ class GrammarFile:
             raise rule.place.error(f"${rule.name} is already defined on line {self.rules[rule.name].place.line}")
         self.rules[rule.name] = rule
 
-    def reference(self, uri: str, place: Origin) -> Reference:
-        self.references.append(Reference(uri.strip(), place))
+    def reference(self, uri: str, place: Origin, media_type: str | None = None) -> Reference:
+        self.references.append(Reference(uri.strip(), place, media_type))
         return self.references[-1]
 
     def declare(self, name: str, value: str, place: Origin) -> None:
+        if {"root": self.root, "tag-format": self.tag_format, "base": self.base}.get(name):
+            raise place.error(f"the {name} is declared twice")
         if name == "root":
             self.root = self.reference(f"#{value}", place)
         elif name == "language":
             self.languages.setdefault(value, place)
         elif name == "tag-format":
             self.tag_format = value
-        elif name == "mode" and value != "voice":
-            raise place.error(f"mode {value} is not supported; a dialog takes keys with `keys` and `digits`")
+        elif name == "mode":
+            if value not in ("voice", "dtmf"):
+                raise place.error(f"the mode is voice or dtmf, not {value[:20]!r}")
+            self.keyed = value == "dtmf"
         elif name == "lexicon":
             raise place.error('lexicon is not supported; give a word its phones in a token, as in "Nguyen [W IH N]"')
         elif name == "base":
-            raise place.error("base is not supported; references count from the grammar's own folder")
+            self.base = value
+
+    def token(self, written: str, place: Origin) -> Expansion:
+        if not self.keyed:
+            return Token(" ".join(written.split()), place)
+        keys = "".join(_KEY_NAMES.get(word.lower(), word.upper()) for word in written.split())
+        if not re.fullmatch("[0-9*#A-D]*", keys):
+            raise place.error(f"{written[:20]!r} is not a key, and the grammar's mode is dtmf")
+        return series([Token(key, place) for key in keys])
 
     def tag(self, content: str, place: Origin) -> Tag:
-        content = content.strip()
+        code, content = content, content.strip()
+        if self.tag_format == _LITERALS:
+            return Tag(content, None, place)
+        if assigned := _ASSIGNMENT.fullmatch(content):
+            return Tag(assigned[assigned.lastindex or 0], code, place)
+        if self.tag_format or re.search(
+            r"^(out|\$)\W.*=" if self.form == "JSGF" else r"[=;]|^(out|\$)\.\w+\(", content
+        ):
+            self.scripts.append(Tag(None, code, place))
+            return self.scripts[-1]
+        return Tag(content, None, place)
+
+    def add_header_tag(self, content: str, place: Origin) -> None:
         if self.tag_format != _LITERALS:
-            if assigned := _ASSIGNMENT.fullmatch(content):
-                return Tag(assigned[assigned.lastindex or 0])
-            if self.tag_format or re.search("[=;]", content):
-                raise place.error(
-                    f'script tags are not supported, but for out = "literal": {" ".join(content.split())[:40]!r}'
-                )
-        return Tag(content)
+            self.header.append(Tag(None, content, place))
+
+    @property
+    def file_scripts(self) -> FileScripts:
+        header = tuple((*tag.place, tag.script) for tag in self.header if tag.place and tag.script)
+        return FileScripts(self.tag_format != "semantics/1.0", header)
 
 
 def series(items: list[Expansion]) -> Expansion:

@@ -30,6 +30,7 @@ class _Element:
     name: str
     attributes: dict[str, str]
     place: Origin
+    in_namespace: bool = True
     children: list[_Element | Token] = field(default_factory=list)  # a Token is a run of text, not yet split
 
     def text(self) -> str:
@@ -44,9 +45,13 @@ class _Element:
 
 
 def parse_xml(path: Path, text: str) -> GrammarFile:
-    grammar, document = _tree(str(path), text), GrammarFile(path)
+    grammar, document = _tree(str(path), text), GrammarFile(path, form="XML")
     if grammar.name != "grammar":
         raise grammar.place.error(f"an SRGS grammar starts with <grammar>, not <{grammar.name}>")
+    if not grammar.in_namespace:
+        document.lapses.append(f'<grammar> lacks xmlns="{_SRGS}"')
+    if grammar.attributes.get("version") != "1.0":
+        document.lapses.append('<grammar> lacks version="1.0"')
     for attribute, declaration in _DECLARATIONS.items():
         if attribute in grammar.attributes:
             document.declare(declaration, grammar.attributes[attribute].strip(), grammar.place)
@@ -56,11 +61,15 @@ def parse_xml(path: Path, text: str) -> GrammarFile:
             if not (name := element.attributes.get("id", "").strip()):
                 raise element.place.error("<rule> needs an id")
             public = element.attributes.get("scope") == "public"
-            document.add_rule(Rule(name, _content(document, element), public, element.place))
+            if all(isinstance(child, Token) and not child.text.strip() for child in element.children):
+                raise element.place.error(f'${name} is empty; write <ruleref special="NULL"/> for nothing')
+            document.add_rule(Rule(name, _content(document, element), public, element.place, document.keyed))
         elif element.name == "lexicon":
             document.declare("lexicon", "", element.place)
         elif element.name == "tag":
-            raise element.place.error("a tag outside any rule is a script, and scripts are not supported")
+            document.add_header_tag(element.text(), element.place)
+        elif element.name == "meta" and element.attributes.get("name") == "base":
+            document.meta_base = element.attributes.get("content", "")
         elif element.name not in ("meta", "metadata"):
             raise element.place.error(f"<{element.name}> is not supported in <grammar>")
     return document
@@ -85,7 +94,7 @@ def _tree(file: str, text: str) -> _Element:
         close_text()
         rules.check_size(next(elements), here())
         rules.check_depth(len(open_elements), here())
-        element = _Element(name.removeprefix(f"{_SRGS} "), attributes, here())
+        element = _Element(name.removeprefix(f"{_SRGS} "), attributes, here(), name.startswith(_SRGS))
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
@@ -118,21 +127,21 @@ def _content(document: GrammarFile, element: _Element) -> Expansion:
     items: list[Expansion] = []
     for child in element.children:
         if isinstance(child, Token):
-            items += _tokens(child)
+            items += _tokens(document, child)
         elif child.name != "example":
             items.append(_expansion(document, child))
     return rules.series(items)
 
 
-def _tokens(run: Token) -> list[Token]:
-    tokens: list[Token] = []
+def _tokens(document: GrammarFile, run: Token) -> list[Expansion]:
+    tokens: list[Expansion] = []
     (file, line), position = run.place, 0
     for match in _TOKEN.finditer(run.text):
         line, position = line + run.text.count("\n", position, match.start()), match.start()
         rules.check_size(len(tokens), run.place)
         if match[3]:
             raise Origin(file, line).error("this quote is never closed")
-        tokens.append(Token(" ".join((match[1] or match[2] or "").split()), Origin(file, line)))
+        tokens.append(document.token(match[1] or match[2] or "", Origin(file, line)))
     return tokens
 
 
@@ -152,12 +161,12 @@ def _expansion(document: GrammarFile, element: _Element) -> Expansion:
         return Choice(tuple(zip([_expansion(document, item) for item in items], weights, strict=True)))
     if element.name == "ruleref":
         if "uri" in attributes and "special" not in attributes:
-            return document.reference(attributes["uri"], place)
+            return document.reference(attributes["uri"], place, attributes.get("type"))
         if "uri" in attributes or attributes.get("special") not in Special.__members__:
             raise place.error("<ruleref> needs either a uri, or a special of NULL, VOID or GARBAGE")
         return Special[attributes["special"]]
     if element.name == "token":
-        return Token(" ".join(element.text().split()), place)
+        return document.token(element.text(), place)
     if element.name == "tag":
         return document.tag(element.text(), place)
     raise place.error(f"<{element.name.split()[-1]}> is not supported in a rule")

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from appliance.speech import lexicon
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.phones import BLANK, tagged_outputs
-from appliance.speech.recognition import GrammarSearch, SpeechBegan, Utterance, compile_grammar
+from appliance.speech.recognition import GrammarSearch, SpeechBegan, Utterance, compile_grammar, interpreted
 from appliance.speech.recognition_settings import RecognitionSettings
 from appliance.speech.rejection import Rejection
 from tests.rig.scores import FRAME, scores_of
@@ -54,10 +55,48 @@ def test_background_noise_does_not_add_up_against_a_sentence(en, plan, rejection
     assert (heard.value, heard.rejected) == ("1", False)
 
 
-def test_weights_settle_what_the_audio_cannot_and_leave_the_confidence_alone(plan, hear):
+def test_weights_settle_what_the_audio_cannot_and_leave_the_fit_alone(plan, hear):
     [two], [too] = hear(plan("/9/ two | too"), "to"), hear(plan("two | /9/ too"), "to")
     assert (two.text, too.text) == ("two", "too")
-    assert hear(plan("two | /9/ seven"), "to")[0].confidence == pytest.approx(two.confidence, abs=1e-4)
+    together = two.confidence + two.alternatives[0].confidence
+    assert hear(plan("two | /9/ seven"), "to")[0].confidence == pytest.approx(together, abs=1e-4)
+
+
+def test_answers_that_sound_alike_share_the_confidence(plan, hear):
+    names = plan("kathy lee {1} | cathy lee {2} | kathy leigh {3} | john smith {4} | jon smith {4}")
+    [heard], [john] = hear(names, "cathy", "lee", "please"), hear(names, "john", "smith")
+    assert sorted(each.value for each in (heard, *heard.alternatives)) == ["1", "2", "3"]
+    assert [each.confidence for each in (heard, *heard.alternatives)] == pytest.approx([john.confidence / 3] * 3, 0.1)
+    assert (heard.rejected, john.rejected, john.alternatives) == (True, False, ())
+
+
+def test_um_before_and_please_after_are_in_neither_text_nor_value(plan, hear):
+    for script in (("john", "smith", "please"), ("um", 0.5, "john", "smith", "thank", "you")):
+        [heard] = hear(plan(NAMES), *script)
+        assert (heard.text, heard.value, heard.rejected) == ("john smith", "1", False)
+
+
+def test_digits_as_people_say_them(plan, hear):
+    [heard] = hear(plan("$<builtin:digits>"), "double", "two", "forty", "seven", "nine", "oh", "four")
+    assert (heard.value, heard.rejected) == ("2247904", False)
+
+
+@pytest.mark.parametrize("heard_as", ["oh", "ah"])
+def test_a_faint_short_word_is_not_dropped_from_a_number_with_confidence(en, plan, heard_as):
+    table = scores_of("nine", heard_as, "four")
+    faint = table[:, tagged_outputs(lexicon.look_up(heard_as)[0])[0]] == 0
+    table[faint, BLANK] = -2.0
+    [heard] = Decoder(en).search_table(plan("$<builtin:digits>"), table)
+    assert heard.value == "904" or heard.rejected
+
+
+def test_scripts_wait_until_they_are_off_the_frame_thread(plan, hear):
+    scripted = plan("one {out.n = 1} | two {out = missing.n}")
+    [one], [two] = hear(scripted, "one"), hear(scripted, "two")
+    assert one.rejected
+    one, two = (interpreted(pickle.loads(pickle.dumps(each))) for each in (one, two))
+    assert (one.value, one.rejected, two.rejected) == ({"n": 1}, False, True)
+    assert "line 1: the script failed: TypeError" in two.fault
 
 
 def test_garbage_takes_any_speech_or_none(plan, hear):
@@ -105,7 +144,7 @@ def test_the_lag_test_counts_each_frame_and_lag_past_its_threshold(en, plan):
     model = copy.copy(en)
     constants = {"lag_seconds": (0.04, 0.2, 0.6), "lag_thresholds": (5, 9, 20), "lag_limit_seconds": 10 * FRAME}
     model.recognition = replace(en.recognition, **constants)
-    table = scores_of("john", "smith", "please")
+    table = scores_of("john", "smith", "again")
     search = GrammarSearch(plan(NAMES, model, rejection=Rejection.LAGS), len(table))
     [heard] = Decoder(en).search_table(search, table)
     leads = np.r_[np.zeros(15), search.trace]

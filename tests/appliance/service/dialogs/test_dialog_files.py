@@ -7,8 +7,8 @@ import pytest
 
 from appliance.errors import UserError
 from appliance.service.dialogs.dialog import compile_dialog
-from appliance.service.dialogs.prompts import GivenAnswer
 from appliance.service.dialogs.synthesis import synthesise
+from appliance.speech.grammars.meaning import Meaning
 from tests.rig.speech import PROMPTS, prompt
 
 ASK = '[state.ask]\nphrases = ["yes", "no"]\n'
@@ -66,7 +66,7 @@ def test_a_mistake_is_found_before_any_call(compiled, text, cause):
 def test_a_prompt_joins_recordings_text_and_the_words_of_an_answer(compiled):
     said = [str(PROMPTS / "auth-thankyou.wav"), "You said {a.text}, or {a}."]
     dialog = compiled(f"[state.a]\ngrammar = 'builtin:digits'\non_match = {{ say = {said}, outcome = 'done' }}")
-    audio, clips = dialog.prompts.render(said, {"a": GivenAnswer("40", "four oh")}), dialog.prompts.clips
+    audio, clips = dialog.prompts.render(said, {"a": Meaning("40", "four oh")}), dialog.prompts.clips
     parts = [prompt("auth-thankyou"), *(clips[text] for text in ("You said", "four", "oh", ", or", "4", "0"))]
     assert np.array_equal(audio[audio != 0], np.concatenate([part[part != 0] for part in parts]))
 

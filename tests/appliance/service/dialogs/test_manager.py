@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from appliance.reporting.event_types import FaultEvent
 from appliance.service.dialogs.dialog import compile_dialog
 from appliance.service.dialogs.manager import MAX_STEPS, Manager
+from appliance.speech.decoder import Decoder
 from appliance.speech.recognition import SpeechBegan, Utterance
 from firmware_iface.events import CallEnd, Key, Played
+from tests.rig.scores import scores_of
 
 DIALOG = """
 [defaults]
@@ -43,6 +46,7 @@ class Call:
 
     def __init__(self, dialog, *events):
         self.prompts, self.outcomes, self.playing, self.plan, self.hung_up = [], [], False, None, False
+        self.faults = []
         self._manager = Manager(dialog, self, lambda seconds: setattr(self, "timer", seconds))
         self._manager.start()
         self.then(*events)
@@ -67,6 +71,10 @@ class Call:
         self.hung_up = True
 
     def report(self, event):
+        if isinstance(event, FaultEvent):
+            self.faults.append(event.message)
+            return
+        self.words = event.words
         self.outcomes.append((event.outcome, event.answers, event.hung_up))
 
 
@@ -116,6 +124,64 @@ def test_a_late_result_is_no_answer_to_the_next_question(dialog):
 
 def test_no_caller_holds_the_line_for_ever(dialog):
     assert Call(dialog, *[said("again")] * MAX_STEPS).outcomes[0][0] == "too_long"
+
+
+@pytest.fixture
+def asking(en, tmp_path):
+    def asking(keys, **files):
+        for name, text in files.items():
+            (tmp_path / name.replace("_", ".")).write_text(text)
+        ways_out = 'on_match.outcome = "taken"\non_rejection.outcome = "refused"'
+        (tmp_path / "d.toml").write_text(f"[state.menu]\n{keys}\n{ways_out}")
+        return compile_dialog(en, tmp_path / "d.toml")
+
+    return asking
+
+
+def keyed(dialog, keys):
+    return Call(dialog, *map(Key, keys), TIME).outcomes[0][1].get("menu")
+
+
+def test_keyed_digits_have_a_least_length(asking):
+    dialog = asking('digits = 6\nmin_digits = 4\nkeys = { 0 = "operator" }')
+    assert [keyed(dialog, keys) for keys in ("12#", "123", "1234#", "0")] == [None, None, "1234", "operator"]
+
+
+def test_grammars_take_keys(asking):
+    amount = asking('grammar = "builtin:currency"')
+    assert [keyed(amount, keys) for keys in ("42*5#", "42", "4**", "#")] == ["42.50", "42.00", None, None]
+    pin = "#ABNF 1.0; mode dtmf; $r = (1 | 2)<2> # {out = meta.current().text.length} | 9 {out = null.x};"
+    dialog = asking('grammar = "pin.abnf"', pin_abnf=pin)
+    assert (dialog.takes_keys, dialog.plans, keyed(dialog, "21#"), keyed(dialog, "21")) == (True, {}, 5, None)
+    assert "pin.abnf, line 1: the script failed" in Call(dialog, Key("9")).faults[0]
+
+
+def test_the_hash_after_a_whole_answer_does_not_answer_the_next_question(asking):
+    dialog = asking('digits = 2\non_value.12 = "next"\non_match.outcome = "other"\n[state.next]\ndigits = 1')
+    assert Call(dialog, *map(Key, "12#7")).outcomes[0][1] == {"menu": "12", "next": "7"}
+
+
+def test_only_an_unsure_answer_is_confirmed(asking):
+    dialog = asking('phrases = ["sales"]\non_unsure.outcome = "confirm"')
+    calls = [Call(dialog, Utterance("sales", "sales", confidence, False, 0, 1, "menu")) for confidence in (0.7, 0.95)]
+    assert [call.outcomes[0][0] for call in calls] == ["confirm", "taken"]
+
+
+def test_it_asks_which_of_two_names_that_sound_alike(en, asking):
+    def hears(call, *words):
+        return call.then(*Decoder(en).search_table(call.plan, scores_of(*words)))
+
+    names = "Mary Smith,201,sales\nMary Smith,202,repairs\nKathy Lee,203\nCathy Lee,204\nJohn Brown,205"
+    dialog = asking('grammar = "names.csv"', names_csv=names)
+    assert [warning.rpartition(": ")[2] for warning in dialog.warnings] == [
+        "Mary Smith (201) and Mary Smith (202) sound alike",
+        "Kathy Lee (203) and Cathy Lee (204) sound alike",
+    ]
+    mary, cathy = hears(Call(dialog), "mary", "smith"), hears(Call(dialog), "cathy", "lee")
+    assert (mary.playing, mary.outcomes, "repairs" in dialog.prompts.clips) == (True, [], True)
+    assert mary.then(Key("2")).outcomes == [("taken", {"menu": "202"}, False)]
+    assert (hears(cathy, "two").outcomes[0][1], cathy.words) == ({"menu": "204"}, {"menu": "Cathy Lee"})
+    assert hears(Call(dialog), "john", "brown").outcomes[0][1] == {"menu": "205"}
 
 
 EVENTS = [Played(), TIME, SpeechBegan(0, "menu"), said("again"), said("account"), said("", True), *map(Key, "129*#")]

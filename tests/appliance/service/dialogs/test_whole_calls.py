@@ -57,10 +57,21 @@ def outcome(events):
     return events[-2]["outcome"], events[-2]["answers"]
 
 
+def test_a_script_gives_the_value_and_one_that_fails_is_a_fault(tmp_path):
+    rules = "$r = technical support {out.desk = 3 * 100}\n | customer service {out = null.desk};"
+    (tmp_path / "desks.abnf").write_text(f"#ABNF 1.0;\n{rules}")
+    soundfile.write(tmp_path / "call.wav", np.r_[answer("customer service"), answer("technical support")], 8000)
+    with Daemon(tmp_path, {"line": [{"name": "desk", "source": "file:call.wav", "grammar": "desks.abnf"}]}) as daemon:
+        failed, heard = daemon.wait_for("utterance", 2)
+    assert (failed["rejected"], heard["rejected"], heard["value"]) == (True, False, {"desk": 300})
+    began, ended = daemon.events("fault", fault="script")
+    assert ("desks.abnf, line 3" in began["message"], began["active"], ended["active"]) == (True, True, False)
+
+
 def test_both_examples_take_several_calls_at_once_over_audiosocket(pbx):
     calls = [
         ("directory", "John Smith", "no", "what is the weather like", "technical support", "yes"),
-        ("directory", "Mary Johnson", "1"),
+        ("directory", "Mary Johnson please", "1"),
         ("operator", "I would like to use my calling card please"),
         ("operator", "operator"),
         ("operator", "3"),

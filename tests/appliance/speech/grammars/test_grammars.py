@@ -8,11 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from appliance.errors import UserError
-from appliance.speech.grammars.built_in import computed_value
 from appliance.speech.grammars.grammar import read_grammar
-from appliance.speech.grammars.marks import text_of, value_of
-from appliance.speech.grammars.sentences import sentences
-from appliance.speech.word_graph import NO_LABEL
+from appliance.speech.grammars.review import warnings_of
+from tests.rig.grammars import typed, values
 
 HEAD = "#ABNF 1.0 UTF-8;\nroot $r;\n"
 
@@ -35,23 +33,6 @@ def read(en, tmp_path_factory):
         return read_grammar(en, [name], folder)
 
     return read
-
-
-def values(grammar):
-    return {text_of(path): value_of(path) for path in sentences(grammar)}
-
-
-def holds(grammar, words):
-    seen, waiting = set(), [(0, 0)]
-    while waiting:
-        if (here := waiting.pop()) not in seen:
-            seen.add(here)
-            node, done = here
-            for arc in (arc for arc in grammar.graph.arcs if arc.source == node):
-                text = "" if arc.label == NO_LABEL else text_of([grammar.marks[arc.label]])
-                if not text or [text] == list(words[done : done + 1]):
-                    waiting.append((arc.target, done + bool(text)))
-    return (1, len(words)) in seen
 
 
 @pytest.mark.parametrize(
@@ -99,12 +80,14 @@ def expansions():
 def test_a_grammar_holds_what_its_regular_expression_does(read, expansion):
     grammar = read(f"{HEAD}$r = stop | {expansion[0]}; $more = up $more | up down;")
     for words in (words for size in range(1, 5) for words in product(("up", "down"), repeat=size)):
-        assert holds(grammar, words) == bool(re.fullmatch(expansion[1], "".join(word[0] for word in words)))
+        assert bool(typed(grammar, " ".join(words))) == bool(
+            re.fullmatch(expansion[1], "".join(word[0] for word in words))
+        )
 
 
 def test_sentences_share_what_they_begin_with(read):
     grammar = read(f"{HEAD}$r = john smith | /2/ john brown | $title smith | $title brown; $title = doctor;")
-    assert sorted(arc.word.text for arc in grammar.graph.arcs if arc.source == 0) == ["doctor", "john"]
+    assert sorted(arc.word.text for arc in grammar.graph.arcs if arc.source == 0 < arc.target) == ["doctor", "john"]
 
 
 def test_the_value_is_the_outermost_last_tag_or_else_the_text(read):
@@ -136,6 +119,9 @@ def test_rules_come_from_other_files_of_either_form(read):
         "\ufeff#ABNF 1.0 ISO-8859-1;\r\n\r\n  $r =  José ;  \r\n".encode(),
         "#ABNF 1.0 ISO-8859-1;\nmeta 'a' is 'b=\"c\";';\n$r = José;".encode("latin-1"),
         f'<?xml version="1.0" encoding="ISO-8859-1"?>\n{rule("José")}'.encode("latin-1"),
+        "#ABNF 1.0 UTF-16;\n$r = José;".encode("utf-16"),
+        f'<?xml version="1.0" encoding="UTF-16BE"?>\n{rule("José")}'.encode("utf-16-be"),
+        "#JSGF V1.0 ISO8859-1 en;\ngrammar g; public <r> = José;".encode("latin-1"),
         f'\n<?xml version="1.0"?><!DOCTYPE grammar SYSTEM "grammar.dtd">{rule("José")}'.encode(),
     ],
 )
@@ -160,11 +146,16 @@ DOUBLING = "$r = $r0;" + "".join(f"$r{n} = $r{n + 1} $r{n + 1};" for n in range(
         (f"{HEAD}$r = up\n | 東京;", 4, "cannot be pronounced"),
         (f"{HEAD}$r = $r up | up;", 3, "only right recursion"),
         (f"{HEAD}$r = up $VOID;", 3, "no sentence"),
-        (f"{HEAD}$r = up {{out.x = 1}};", 3, "script tags are not supported"),
-        (f"{HEAD}mode dtmf;", 3, "mode dtmf is not supported"),
+        (f"{HEAD}$r = up {{\nout.x = = 1}};", 4, "this tag is no ECMAScript"),
+        (f"{HEAD}mode dtmf; $r = up;", 3, "'up' is not a key"),
+        (f"{HEAD}root $s;", 3, "the root is declared twice"),
+        (f"{HEAD}$r = $<builtin:dtmf/digits>;", 3, "voice and dtmf cannot be mixed"),
+        (f"{HEAD}$r = up $<g>~<application/srgs+xml>;", 3, "is in ABNF, not application/srgs+xml"),
+        (f"{HEAD}base <http://grammars.invalid/>; $r = $<g>;", 3, "nothing is ever fetched"),
+        (rule(" "), 2, "$r is empty"),
         (f"{HEAD}lexicon <words.pls>;", 3, "lexicon is not supported"),
         (f"{HEAD}$r = oui!fr-CA;", 3, "language fr-CA is not supported"),
-        (f"{HEAD}$r = $<builtin:date>;", 3, "builtin:date is not supported"),
+        (f"{HEAD}$r = $<builtin:colour>;", 3, "builtin:colour is not supported"),
         (f"{HEAD}$r = $<http://grammars.invalid/g>;", 3, "nothing is ever fetched"),
         (f"{HEAD}$r = $<absent.abnf>;", 3, "no such file"),
         (f"{HEAD}$r = $<g#s>; $s = up;", 3, "$s is private"),
@@ -172,7 +163,7 @@ DOUBLING = "$r = $r0;" + "".join(f"$r{n} = $r{n + 1} $r{n + 1};" for n in range(
         (f"{HEAD}$r = {'(' * 5000};", 3, "limit of 100"),
         (f"{HEAD}$r = up{'<1>' * 5000};", 3, "limit of 100"),
         (f"{HEAD}{DOUBLING} $r25 = $VOID;", 3, "limit of 200000 items"),
-        ("#JSGF V1.0;", 1, "JSGF is not supported"),
+        ("#JSGF V1.0;\ngrammar g;\npublic <r> = <typo>;", 3, "no rule <typo>"),
         ("up\ndown\n", 1, "starts with `#ABNF 1.0;`"),
         (rule("\n<item>up</rule>"), 3, "mismatched tag"),
         (rule("<count>up</count>"), 2, "<count> is not supported"),
@@ -200,17 +191,37 @@ def test_any_text_is_a_grammar_or_a_clear_error(read, pieces):
         assert outcome
 
 
-@settings(max_examples=30)
-@given(st.integers(1, 999_999_999))
-def test_builtin_number_holds_each_number_and_knows_its_value(en, number):
-    grammar = read_grammar(en, ["builtin:number"])
-    for reading in en.readings(f"{number:,}" if number > 999 else str(number))[0][:2]:
-        assert holds(grammar, reading.split())
-        assert computed_value("number", reading.split()) == str(number)
+def test_references_count_from_the_base(en, tmp_path):
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists/cities").write_text(f"{HEAD}$r = rome;")
+    for text in (
+        f"{HEAD}base <./lists/>; meta 'base' is 'elsewhere/'; $r = $<cities>;",
+        f"{HEAD}meta 'base' is 'lists/index'; $r = $<cities>;",
+        xml('<meta name="base" content="lists/"/><rule id="r"><ruleref uri="cities"/></rule>'),
+        xml('<rule id="r"><ruleref uri="cities"/></rule>', 'xml:base="lists/"'),
+    ):
+        (tmp_path / "g").write_text(text)
+        assert values(read_grammar(en, ["g"], tmp_path)) == {"rome": "rome"}
 
 
-def test_builtin_digits_keeps_to_its_lengths(en):
-    held = values(read_grammar(en, ["builtin:grammar/digits?minlength=2;maxlength=3"]))
-    assert (len(held), held["oh seven"], held["one zero nine"]) == (11**2 + 11**3, "07", "109")
-    with pytest.raises(UserError, match="contradict"):
-        read_grammar(en, ["builtin:digits?minlength=3;maxlength=2"])
+def test_jsgf_offers_all_its_public_rules(read):
+    polite = "#JSGF V1.0; grammar com.acme.polite; public <please> = please | kindly; public <bye> = good bye;"
+    main = """#JSGF v1.0 en; /** A test. */ grammar main; import <com.acme.polite.*>;
+              public <go> = [<please>] (/2/ "New York" {NY} | /1/ rome {a\\}b}) <NULL>;
+              public <stop> = stop+ now* | <polite.bye>;"""
+    grammar = read(main, **{"polite.gram": polite})
+    said = ("kindly new york", "rome", "stop stop", "good bye", "now")
+    assert [typed(grammar, words) for words in said] == ["NY", "a}b", "stop stop", "good bye", None]
+
+
+def test_a_grammar_of_keys(read):
+    grammar = read(f'{HEAD}mode dtmf; $r = 12 star "#" | 9 {{operator}} | 0 $<builtin:digits?length=2>;')
+    assert [typed(grammar, keys, keyed=True) for keys in ("12*#", "9", "047", "12")] == ["12*#", "operator", "47", None]
+
+
+def test_the_review_tells_of_overwritten_tags_and_lapses(read):
+    grammar = read(f"{HEAD}$r = $size $drink | $size please {{own}};\n$size = large {{L}};\n$drink = tea {{T}};")
+    assert [warning.rpartition("/g")[2] for warning in warnings_of(grammar, None)] == [
+        ": against SRGS, it declares no language",
+        ", line 5: the tag {T} overwrites {L}; a script can keep both",
+    ]

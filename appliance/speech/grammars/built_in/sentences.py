@@ -1,0 +1,216 @@
+"""What may be said or keyed for each built-in grammar. A tag names the field that the words before it fill."""
+
+from __future__ import annotations
+
+from urllib.parse import parse_qsl
+
+from appliance.speech.grammars.built_in import vocabulary
+from appliance.speech.grammars.built_in.vocabulary import BELOW_100, ONES, TEENS, TENS
+from appliance.speech.grammars.rules import (
+    Choice,
+    Computed,
+    CountedRun,
+    Expansion,
+    Origin,
+    Repeat,
+    Rule,
+    Series,
+    Tag,
+    Token,
+)
+
+PREFIX = "builtin:"
+NAMES = ("boolean", "digits", "number", "date", "time", "currency", "phone")
+_MOST_DIGITS = 64
+_PHONE_DIGITS = 7, 15
+_RARE = 0.05  # the weight of "double two" or "forty" beside a plain digit, so that "eight two" is not heard as "eighty"
+_YES = "yes|yeah|yep|yes please|yes it is|yes i do|yes i will|correct|that's correct|right|that's right|sure|okay"
+_NO = "no|nope|no thanks|no thank you|no it isn't|no it's not|no i don't|wrong|that's wrong|incorrect"
+
+
+def built_in_rules(uri: str, place: Origin) -> list[Rule]:
+    """The spoken one and the keyed one, or only that which the name asks for."""
+    path, _, query = uri.removeprefix(PREFIX).partition("?")
+    mode, _, name = path.rpartition("/")
+    name = "boolean" if name == "yesno" else name
+    options = dict(parse_qsl(query.replace(";", "&"), keep_blank_values=True))
+    if name not in NAMES or mode not in ("", "grammar", "dtmf"):
+        raise place.error(f"{uri} is not supported; the built-in grammars are {', '.join(NAMES)}")
+    if unknown := sorted(options.keys() - ({"length", "minlength", "maxlength"} if name == "digits" else set())):
+        raise place.error(f"builtin:{name} has no option {unknown[0]!r}")
+    least, most = _lengths(options, place)
+    rules = []
+    for keyed in {"": (False, True), "grammar": (False,), "dtmf": (True,)}[mode]:
+        body = getattr((_Keys if keyed else _Words)(place, least, most), name)()
+        computed = body if name == "boolean" else Computed(body, f"{'keyed ' * keyed}{name} {least}")
+        rules.append(Rule(name, computed, True, place, keyed))
+    return rules
+
+
+def _lengths(options: dict[str, str], place: Origin) -> tuple[int, int | None]:
+    for name, value in options.items():
+        if value not in map(str, range(1, _MOST_DIGITS + 1)):
+            raise place.error(f"the {name} of builtin:digits must be from 1 to {_MOST_DIGITS}")
+    least, most = (
+        options.get("length") or options.get("minlength", "1"),
+        options.get("length") or options.get("maxlength"),
+    )
+    if ("length" in options and len(options) > 1) or (most and int(most) < int(least)):
+        raise place.error("the lengths of builtin:digits contradict each other")
+    return int(least), int(most) if most else None
+
+
+def _either(*alternatives: Expansion) -> Choice:
+    return Choice(tuple((alternative, 1.0) for alternative in alternatives))
+
+
+def _then(*items: Expansion) -> Series:
+    return Series(items)
+
+
+def _maybe(*items: Expansion) -> Repeat:
+    return Repeat(Series(items), 0, 1)
+
+
+class _Tokens:
+    def __init__(self, place: Origin, least: int, most: int | None) -> None:
+        self._place, self._least, self._most = place, least, most
+
+    def any_of(self, *phrases: str) -> Choice:
+        return _either(*(_then(*(Token(word, self._place) for word in phrase.split())) for phrase in phrases))
+
+
+class _Keys(_Tokens):
+    def _run(self, least: int, most: int | None) -> Repeat:
+        return Repeat(self.any_of(*"0123456789"), least, most)
+
+    def boolean(self) -> Expansion:
+        return _either(_then(self.any_of("1"), Tag("yes")), _then(self.any_of("2"), Tag("no")))
+
+    def digits(self) -> Expansion:
+        return self._run(self._least, self._most or _MOST_DIGITS)
+
+    def number(self, places: int = 9) -> Expansion:
+        fraction = _then(self.any_of("*"), self._run(1, places))
+        return _either(_then(self._run(1, 9), _maybe(fraction)), fraction)
+
+    def currency(self) -> Expansion:
+        return self.number(2)
+
+    def date(self) -> Expansion:
+        return self._run(8, 8)
+
+    def time(self) -> Expansion:
+        return self._run(3, 4)
+
+    def phone(self) -> Expansion:
+        return _then(self._run(*_PHONE_DIGITS), _maybe(self.any_of("*"), self._run(1, 6)))
+
+
+class _Words(_Tokens):
+    def boolean(self) -> Expansion:
+        return _either(_then(self.any_of(*_YES.split("|")), Tag("yes")), _then(self.any_of(*_NO.split("|")), Tag("no")))
+
+    def digits(self) -> Expansion:
+        return CountedRun(self._pieces(), self._least, self._most)
+
+    def phone(self) -> Expansion:
+        say = self.any_of
+        round_numbers = (
+            (_then(say(*ONES), say("hundred")), 3, _RARE),
+            (_then(say(*ONES), say("thousand")), 4, _RARE),
+        )
+        extension = _maybe(say("extension"), CountedRun(self._pieces(), 1, 6))
+        return _then(_maybe(say("area code")), CountedRun(self._pieces() + round_numbers, *_PHONE_DIGITS), extension)
+
+    def number(self) -> Expansion:
+        """Up to 999,999,999, with a sign and a fraction."""
+        fraction = _maybe(self.any_of("point"), Repeat(self._digit(), 1, None))
+        return _then(_maybe(self.any_of("minus")), self._whole(), fraction)
+
+    def currency(self) -> Expansion:
+        say, names = self.any_of, vocabulary.CURRENCIES.values()
+        unit = _then(say(*(word for each in names for word in each[:2]), "bucks"), Tag("unit"))
+        hundredth = _then(say(*dict.fromkeys(word for each in names for word in each[2:])), Tag("hundredth"))
+        cents = _then(_either(self._below_100(), say("zero", "no"), _then(say("oh"), say(*ONES))), Tag("cents"))
+        after_unit = _maybe(_maybe(say("and")), cents, _maybe(hundredth))
+        point = _then(say("point"), Repeat(self._digit(), 1, 2), Tag("fraction"), _maybe(unit))
+        return _either(
+            _then(self._whole(), Tag("whole"), _maybe(_either(_then(unit, after_unit), point))),
+            _then(say("a"), Tag("whole"), unit, after_unit),
+            _then(self._below_100(), Tag("whole"), self._pair(99), Tag("cents")),
+            _then(cents, hundredth),
+        )
+
+    def date(self) -> Expansion:
+        say = self.any_of
+        month, the = _then(say(*vocabulary.MONTHS), Tag("month")), _maybe(say("the"))
+        day = _then(say(*vocabulary.DAYS, *BELOW_100[1:32]), Tag("day"))
+        year = _either(
+            _then(say("nineteen", "twenty"), Tag("century"), self._pair(99), Tag("year")),
+            _then(say("two thousand", "nineteen hundred"), _maybe(_maybe(say("and")), self._below_100()), Tag("year")),
+        )
+        in_a_year = _either(_then(month, the, day), _then(the, day, _maybe(say("of")), month))
+        weekday = _maybe(say(*vocabulary.WEEKDAYS), Tag("weekday"))
+        dates = _either(_then(weekday, in_a_year, _maybe(year)), _then(month, _maybe(say("of")), year))
+        return _then(_maybe(say("on")), dates)
+
+    def time(self) -> Expansion:
+        say = self.any_of
+        hour, named = _then(say(*BELOW_100[1:13]), Tag("hour")), _then(say("noon", "midday", "midnight"), Tag("hour"))
+        halves = {
+            "a": ("a.m.", "in the morning"),
+            "p": ("p.m.", "in the afternoon", "in the evening"),
+            "night": ("at night", "tonight"),
+        }
+        half = _maybe(_either(*(_then(say(*words), Tag(name)) for name, words in halves.items())))
+        minute = _then(self._pair(59), Tag("minute"))
+        # Without "minutes", only those that people say so: "two to three" would be heard in "two twenty three".
+        some = _either(
+            say("five", "ten", "twenty", "twenty five", "quarter"), _then(say(*BELOW_100[1:30]), say("minutes"))
+        )
+        offset = _either(
+            _then(_either(some, say("a quarter", "half")), say("past", "after"), Tag("past")),
+            _then(_either(some, say("a quarter")), say("to", "till", "before", "of"), Tag("to")),
+        )
+        late = _either(say(*BELOW_100[13:24], "zero"), _then(say("oh", "zero"), say(*ONES)))
+        hundred = _then(say("hundred"), _maybe(say("hours")), Tag("h"))
+        times = _either(
+            _then(hour, _maybe(_either(say("o'clock"), minute)), half),
+            _then(_maybe(offset), _either(named, _then(say("twelve"), Tag("twelve"), named))),
+            _then(offset, hour, half),
+            _then(late, Tag("hour"), _either(hundred, _then(minute, _maybe(say("hours")), Tag("h")))),
+            _then(hour, hundred),
+        )
+        return _then(_maybe(say("at")), times)
+
+    def _digit(self) -> Choice:
+        return self.any_of("zero", "oh", *ONES)
+
+    def _pieces(self) -> tuple[tuple[Expansion, int, float], ...]:
+        repeats = (
+            (_then(self.any_of(word), self._digit()), times, _RARE) for word, times in vocabulary.REPEATS.items()
+        )
+        return (self._digit(), 1, 1.0), (self._from_ten(), 2, _RARE), *repeats
+
+    def _from_ten(self, most: int = 99) -> Expansion:
+        say = self.any_of
+        return _either(say(*TEENS), _then(say(*TENS[: most // 10 - 1]), _maybe(say(*ONES))))
+
+    def _pair(self, most: int) -> Expansion:
+        """Two digits, from "oh one" on."""
+        return _either(_then(self.any_of("oh", "zero"), self.any_of(*ONES)), self._from_ten(most))
+
+    def _below_100(self) -> Expansion:
+        return _either(self.any_of(*ONES), self._from_ten())
+
+    def _whole(self) -> Expansion:
+        say, below_100 = self.any_of, self._below_100()
+        after_hundred = _maybe(_maybe(say("and")), below_100)
+        group = _either(below_100, _then(say("a", *ONES), say("hundred"), after_hundred))
+        below_scale: Expansion = group
+        for scale in reversed(vocabulary.SCALES):
+            scaled = _then(_either(group, say("a")), say(scale), _maybe(_maybe(say("and")), below_scale))
+            below_scale = _either(below_scale, scaled)
+        in_hundreds = _then(_either(say(*TEENS[1:]), _then(say(*TENS), say(*ONES))), say("hundred"), after_hundred)
+        return _either(say("zero"), below_scale, in_hundreds)

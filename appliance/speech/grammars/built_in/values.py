@@ -1,0 +1,117 @@
+"""The values of the built-in grammars, as VoiceXML 2.0 defines them. None is for words that make no sense together."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from appliance.speech.grammars.built_in import vocabulary
+from appliance.speech.grammars.built_in.vocabulary import ONES, REPEATS, SCALES, TEENS, TENS, WORTH
+
+Fields = Mapping[str, Sequence[str]]  # the words before each tag; under "", those after the last
+_LEAP_YEAR = 2000
+
+
+def kind_of(built_in: str) -> str:
+    return built_in.split()[-2]
+
+
+def computed_value(built_in: str, fields: Fields) -> str | None:
+    """`built_in` is "[keyed] NAME LEAST_LENGTH"."""
+    *keyed, name, least = built_in.split()
+    if keyed:
+        return _keyed(name, "".join(fields[""]))
+    if name == "digits":
+        return _digits(fields[""], int(least))
+    return {"number": _number, "phone": _phone, "date": _date, "time": _time, "currency": _currency}[name](fields)
+
+
+def _keyed(name: str, keys: str) -> str | None:
+    whole, star, fraction = keys.partition("*")
+    match name:
+        case "number":
+            return f"{int(whole or 0)}{'.' * len(star)}{fraction}"
+        case "currency":
+            return f"{int(whole or 0)}.{fraction:0<2}"
+        case "date":
+            return keys if keys[:2] in ("19", "20") and _day(int(keys[:4]), int(keys[4:6]), int(keys[6:])) else None
+        case "time":
+            hour, minute = divmod(int(keys), 100)
+            half = "h" if keys[0] == "0" or hour > 12 else "?"
+            return f"{keys:0>4}{half}" if hour < 24 and minute < 60 else None
+    return keys.replace("*", "x")
+
+
+def _whole(words: Sequence[str]) -> int:
+    total = group = 0
+    for word in words:
+        if word in SCALES:
+            total, group = total + group * SCALES[word], 0
+        else:
+            group = group * 100 if word == "hundred" else group + WORTH.get(word, 0)
+    return total + group
+
+
+def _digits(words: Sequence[str], least: int = 0) -> str | None:
+    """ "Forty seven" is 47, and 407 only where the length leaves no other way."""
+    for joining in (True, False):
+        digits = ""
+        for before, word in pairwise(["", *words]):
+            if word in WORTH:
+                joined = joining and before in TENS and word in ONES
+                digits = (digits[:-1] if joined else digits) + str(WORTH[word]) * REPEATS.get(before, 1)
+            else:
+                digits += {"hundred": "00", "thousand": "000", "extension": "x"}.get(word, "")
+        if len(digits) == least or (joining and len(digits) > least):
+            return digits
+    return None
+
+
+def _number(fields: Fields) -> str:
+    whole, point, fraction = " ".join(fields[""]).partition(" point ")
+    sign = "-" if whole.startswith("minus") else ""
+    return f"{sign}{_whole(whole.split())}{'.' if point else ''}{_digits(fraction.split())}"
+
+
+def _phone(fields: Fields) -> str | None:
+    """ "Two hundred twelve" may be 212 or 20012."""
+    unclear = any(before == "hundred" and word in TENS + TEENS for before, word in pairwise(fields[""]))
+    return None if unclear else _digits(fields[""], 7)
+
+
+def _day(year: int, month: int, day: int) -> datetime.date | None:
+    try:
+        return datetime.date(year, month, day)
+    except ValueError:
+        return None
+
+
+def _date(fields: Fields) -> str | None:
+    month = vocabulary.MONTHS.index(fields["month"][-1]) + 1
+    day, year = _whole(fields.get("day", ())), 100 * _whole(fields.get("century", ())) + _whole(fields.get("year", ()))
+    if not (date := _day(year or _LEAP_YEAR, month, day or 1)):
+        return None
+    if year and "weekday" in fields and fields["weekday"][-1] != vocabulary.WEEKDAYS[date.weekday()]:
+        return None
+    return f"{year or '????'}{month:02}{f'{day:02}' if day else '??'}"
+
+
+def _time(fields: Fields) -> str:
+    hour, named = _whole(fields["hour"]), fields["hour"][-1]
+    past, to = (_whole([word for word in fields.get(name, ()) if word != "a"]) for name in ("past", "to"))
+    minute = _whole(fields.get("minute", ())) + past - to
+    if "h" in fields:
+        return f"{hour:02}{minute:02}h"
+    night = "night" in fields
+    morning = "a" in fields or named == "midnight" or (night and hour % 12 < 5)
+    later = not morning and ("p" in fields or night or named in ("noon", "midday"))
+    hour, minute = divmod((60 * (hour % 12 + 12 * later) + minute) % (24 * 60), 60)
+    return f"{hour % 12 or 12:02}{minute:02}{'ap'[hour // 12] if morning or later else '?'}"
+
+
+def _currency(fields: Fields) -> str | None:
+    said = [fields[name][-1].replace("bucks", "dollars") for name in ("unit", "hundredth") if name in fields]
+    codes = [code for code, names in vocabulary.CURRENCIES.items() if all(word in names for word in said)]
+    cents = f"{_digits(fields['fraction']):0<2}" if "fraction" in fields else f"{_whole(fields.get('cents', ())):02}"
+    return f"{codes[0] if len(codes) == 1 else ''}{_whole(fields.get('whole', ()))}.{cents}" if codes else None
