@@ -208,6 +208,32 @@ def test_the_example_dialogs_answer_connect_and_screen(tmp_path, exchange):
     assert len(json_lines("spot", "-p", "only person", message["file"])) == 1
 
 
+def test_the_payment_line_takes_an_account_a_date_and_an_amount(tmp_path, exchange):
+    def say(*parts):
+        return exchange.say(np.concatenate([silence(0.3), *parts, silence(2.5)]))
+
+    account = say(*(prompt(f"digits/{digit}") for digit in "409617"))
+    day, amount = "friday the twenty first of march", "forty two dollars and fifty cents"
+    spoken = [
+        "Wait(1)",
+        account,
+        say(synthetic(day)),
+        say(synthetic(f"{amount} please")),
+        say(synthetic("that's correct")),
+    ]
+    keyed = ["Wait(1)", *(f"SendDTMF({keys}w,100,100)" for keys in ("12#", "409617#", "20270321", "42*5#", "1"))]
+    line = {"name": "pbx", "source": SOURCE, "dialog": str(DIALOGS / "payment.toml")}
+    with Daemon(tmp_path, {"line": [line]}) as daemon:
+        calls = exchange.call(*daemon.ready() and [Script(ANSWER, [*steps, "Wait(20)"]) for steps in (spoken, keyed)])
+        exchange.wait_until_idle()
+        assert daemon.stop() == 0
+    (by_voice,), (by_keys,) = (daemon.events("dialog", call=call.id) for call in calls)
+    assert (by_voice["outcome"], by_keys["outcome"]) == ("confirmed", "confirmed"), daemon.events("utterance")
+    assert by_voice["answers"] == {"account": "409617", "date": "????0321", "amount": "USD42.50", "confirm": "yes"}
+    assert by_keys["answers"] == {"account": "409617", "date": "20270321", "amount": "42.50", "confirm": "yes"}
+    assert (by_voice["words"]["date"], by_voice["words"]["amount"], by_keys["words"]["amount"]) == (day, amount, "42*5")
+
+
 def test_audio_in_the_wrong_coding_is_a_fault_that_names_the_cure(tmp_path, exchange):
     dials = {
         "slin": ("audiosocket", "AudioSocket/{}/{}/c(slin)", {}, None),
