@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import re
 from sqlite3 import Connection, Row
 
 from appliance.reporting.clock import EARLIEST_BELIEVABLE
+from appliance.reporting.event_types import CallFacts
 from appliance.reporting.events import Event
 
 MAX_CALLS = 1_000_000
@@ -14,7 +16,7 @@ ERASED_AT_ONCE = 1000
 OUTSIDE_SECONDS = 600  # what a line hears outside any call is gathered in stretches of this length
 _HEARD = ("phrase", "alert", "utterance")
 _LEFT_OUT = ("dtmf", "ring", "tone")  # keys may be a PIN
-_OF_THE_CALL = ("call", "caller", "caller_name")
+_OF_THE_CALL = {field.name for field in dataclasses.fields(CallFacts)} - {"side"}
 _MAX_SEARCHED = 2000
 _NUMBER = re.compile(r"[\d\s()+.-]*\d[\d\s()+.-]*")
 

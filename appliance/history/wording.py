@@ -52,6 +52,9 @@ def what(moment: Moment) -> str:
             return f"{'A second caller was waiting' if fields.get('waiting') else 'Caller ID'}: {shown}"
         case "utterance":
             return "An answer was not understood" if fields["rejected"] else f'Answered "{fields["text"]}"'
+        case "dialog":
+            answers = "".join(f"; {name}: {value}" for name, value in fields["answers"].items())
+            return f"The dialog {fields['dialog']} ended: {fields['outcome']}{answers}"
         case "gap":
             return f"{fields['end'] - fields['start']:.1f} s were not heard ({fields['cause']})"
         case "message":

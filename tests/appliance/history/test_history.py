@@ -15,7 +15,15 @@ from appliance.control.history import list_calls, mistakes, show_call
 from appliance.history.calls import CallFilter
 from appliance.history.filing import file_event
 from appliance.history.marks import best_remedy
-from appliance.reporting.event_types import CallEndEvent, CallFacts, CallStartEvent, DtmfEvent, PhraseEvent
+from appliance.reporting.event_types import (
+    CallEndEvent,
+    CallFacts,
+    CallStartEvent,
+    DialogEvent,
+    DtmfEvent,
+    MessageEvent,
+    PhraseEvent,
+)
 from appliance.reporting.events import Event
 from appliance.reporting.zones import use_zone
 from appliance.speech.spotting import Hit
@@ -53,6 +61,14 @@ def test_calls_are_listed_and_filtered(box):
     for line in ("calls since", "calls on 0001-01-01", "calls last 0", "call 9", "call ²", "mark 1 wrong"):
         assert box.type(line).lower().startswith("error")
         assert "unexpectedly" not in box.type(line)
+
+
+def test_a_screened_call_is_told_in_words(box):
+    for event in (DialogEvent("screen", "message", "ask", {"name": "Ann"}, False), MessageEvent("gone.wav", 7)):
+        box.reporter.emit("home", event, CallFacts("a"))
+    box.settle()
+    assert "The dialog screen ended: message; name: Ann" in (shown := box.type("call 1"))
+    assert "A message was left (0:07)\n" in shown
 
 
 def test_days_and_times_are_local(box):
