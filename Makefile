@@ -23,10 +23,11 @@ endef
 demo: .venv/installed
 	$(BIN)/tipring run --config examples/demo/demo.toml
 
+# Most tests wait for audio in real time, so more of them run at once than there are cores.
 test: lint build
 	$(call need,$(TEST_PACKAGES))
 	$(BIN)/python -m tests.rig.asterisk_package
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 4 --dist loadgroup
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ MARGIN_SECONDS = 2
 _KEPT_SECONDS = 60  # before the newest block: longer than any phrase, with its wait for a rival
 
 
-class _Wanted(NamedTuple):
+class _PendingClip(NamedTuple):
     path: Path
     channel: int
     start: int
@@ -35,7 +35,7 @@ class ClipCutter:
         self._blocks: deque[Samples] = deque()
         self._start = self._end = 0  # of the blocks, in samples of the recording
         self._ended = False
-        self._wanted: list[_Wanted] = []
+        self._wanted: list[_PendingClip] = []
 
     def follow(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         for block in blocks:
@@ -53,7 +53,7 @@ class ClipCutter:
         hit = heard.hit
         path = self._folder / f"{self._name}-{heard.channel}-{hit.start:.2f}-{hit.end:.2f}.wav"
         start, end = (round(seconds * RATE) for seconds in (hit.start - MARGIN_SECONDS, hit.end + MARGIN_SECONDS))
-        self._wanted.append(_Wanted(path, heard.channel, start, end))
+        self._wanted.append(_PendingClip(path, heard.channel, start, end))
         self._write_those_due()
         return path
 

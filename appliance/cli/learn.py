@@ -12,7 +12,7 @@ from pathlib import Path
 from appliance.cli import options
 from appliance.cli.recordings import Blocks, for_each_recording
 from appliance.errors import UserError
-from appliance.lists.learning.examples import Kind, examples_of
+from appliance.lists.learning.examples import CallKind, examples_of
 from appliance.lists.learning.hearing import SpeechHeard
 from appliance.lists.learning.learner import Learned, Wishes, learn
 from appliance.lists.list_file import list_text
@@ -28,7 +28,7 @@ from appliance.writing import write_atomically
 from firmware_iface.recording import recordings_under
 
 MOST_PHRASES = 5000
-_NAMES = {Kind.WANTED: "wanted", Kind.UNWANTED: "unwanted", Kind.ORDINARY: "ordinary"}
+_NAMES = {CallKind.WANTED: "wanted", CallKind.UNWANTED: "unwanted", CallKind.ORDINARY: "ordinary"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> int:
     hear_speech = partial(_hear_speech, model, recordings) if recordings else None
     learned = learn(model, examples_of(model, calls, start), wishes, hear_speech)
     kinds = Counter(kind for kind, _ in calls)
-    counted = ", ".join(f"{kinds[kind]} {_NAMES[kind]}" for kind in Kind if kinds[kind])
+    counted = ", ".join(f"{kinds[kind]} {_NAMES[kind]}" for kind in CallKind if kinds[kind])
     about = [f"Made by `tipring learn` from {counted} calls.", _estimate(learned)]
     write_atomically(arguments.out, list_text(learned.list, about).encode(), 0o644)
     print(printable(f"{arguments.out}: {len(learned.list.entries)} phrases, and an alert at {learned.list.alert:g}"))
@@ -87,12 +87,12 @@ def _start(name: str | None) -> PhraseList:
     return replace(lists[0], name="learned")
 
 
-def _calls(arguments: Namespace) -> list[tuple[Kind, LabelledCall]]:
+def _calls(arguments: Namespace) -> list[tuple[CallKind, LabelledCall]]:
     labelled = (call for path in arguments.calls for call in read_calls(path, arguments.label))
-    calls = [(Kind.WANTED if call.wanted else Kind.UNWANTED, call) for call in labelled]
+    calls = [(CallKind.WANTED if call.wanted else CallKind.UNWANTED, call) for call in labelled]
     for kind, name in _NAMES.items():
         paths = getattr(arguments, name)
-        calls += [(kind, call) for path in paths for call in read_calls(path, wanted=kind is Kind.WANTED)]
+        calls += [(kind, call) for path in paths for call in read_calls(path, wanted=kind is CallKind.WANTED)]
     if unwritten := next((call for _, call in calls if call.recording and not call.turns), None):
         raise UserError(f"{unwritten.name!r} has no transcript; learn needs a text or turns for each call")
     return calls

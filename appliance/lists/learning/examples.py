@@ -17,7 +17,7 @@ FOLDS = 4
 _MOST_OF_A_GROUP = 3  # however many calls it has, a group weighs no more than this many
 
 
-class Kind(IntEnum):
+class CallKind(IntEnum):
     WANTED = 0
     UNWANTED = 1  # but easy to take for wanted
     ORDINARY = 2
@@ -34,7 +34,7 @@ class Transcript(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    kind: Kind
+    kind: CallKind
     turns: Sequence[SpokenTurn]
     group: int
     fold: int
@@ -42,7 +42,7 @@ class Example:
     due: float | None  # the second before which an alert is in good time
 
 
-def examples_of(model: Model, calls: Sequence[tuple[Kind, Transcript]], start: PhraseList) -> list[Example]:
+def examples_of(model: Model, calls: Sequence[tuple[CallKind, Transcript]], start: PhraseList) -> list[Example]:
     """Groups are dealt out to the folds, so that each fold has its share of each kind."""
     sizes = Counter((kind, call.group) for kind, call in calls)
     in_order = sorted(sizes, key=lambda key: (key[0], zlib.crc32(key[1].encode(errors="replace"))))
@@ -50,7 +50,7 @@ def examples_of(model: Model, calls: Sequence[tuple[Kind, Transcript]], start: P
     examples = []
     for kind, call in calls:
         turns, number = speak(model, call.turns), numbers[kind, call.group]
-        due = turns[call.asks].start if call.asks and call.asks < len(turns) and kind is Kind.WANTED else None
+        due = turns[call.asks].start if call.asks and call.asks < len(turns) and kind is CallKind.WANTED else None
         weight = min(_MOST_OF_A_GROUP / sizes[kind, call.group], 1)
         turns = [turn for turn in turns if start.is_for(turn.side)]
         examples.append(Example(kind, turns, number, number % FOLDS, weight, due))

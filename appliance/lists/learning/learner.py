@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from appliance.errors import UserError
-from appliance.lists.learning.examples import FOLDS, Example, Kind
+from appliance.lists.learning.examples import FOLDS, CallKind, Example
 from appliance.lists.learning.hearing import ANY_VOICE, CLEAR_VOICE, Ear, FalseHit, HearSpeech, false_hits
 from appliance.lists.learning.mining import Runs
 from appliance.lists.learning.regression import Sample, Weights, fit
@@ -42,12 +42,12 @@ _LIGHTEST = 0.35
 
 class Learned(NamedTuple):
     list: PhraseList
-    held_out: Mapping[Kind, tuple[int, float]]  # how many calls, and the share of them that alert
+    held_out: Mapping[CallKind, tuple[int, float]]  # how many calls, and the share of them that alert
 
 
 class _Hearing(NamedTuple):
     heard: Sequence[Heard]
-    kind: Kind
+    kind: CallKind
     importance: float
 
 
@@ -59,8 +59,8 @@ class Wishes:
 
 
 def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech: HearSpeech | None = None) -> Learned:
-    groups = [len({each.group for each in examples if each.kind is kind}) for kind in Kind]
-    if min(groups[Kind.WANTED], groups[Kind.UNWANTED] + groups[Kind.ORDINARY]) < FEWEST_CALLS:
+    groups = [len({each.group for each in examples if each.kind is kind}) for kind in CallKind]
+    if min(groups[CallKind.WANTED], groups[CallKind.UNWANTED] + groups[CallKind.ORDINARY]) < FEWEST_CALLS:
         raise UserError(
             f"there are {groups[0]} different wanted calls and {sum(groups[1:])} others; give at least {FEWEST_CALLS} "
             "of each, and hundreds for a good list"
@@ -81,7 +81,7 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
     patterns = [*suggested.phrases, *pronounce_patterns(model, list(texts))]
     false = false_hits(patterns, hear_speech(compile_list(model, patterns, suggested.rule)) if hear_speech else None)
 
-    held_out: dict[Kind, list[tuple[float, float]]] = {kind: [] for kind in Kind}
+    held_out: dict[CallKind, list[tuple[float, float]]] = {kind: [] for kind in CallKind}
     for fold, entries in found.items():
         trial = _Trial(model, start, entries, false)
         trial.fit([each for each in examples if each.fold != fold])
@@ -96,7 +96,7 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
     kept = tuple(entry for entry in trial.rule.entries.values() if abs(entry.weight) >= _LIGHTEST)
     if level > sum(entry.weight for entry in kept if entry.weight > 0):
         raise UserError("no phrases that the model can hear tell the wanted calls from the others; give more calls")
-    counts = {kind: sum(each.kind is kind and each.fold < folds for each in examples) for kind in Kind}
+    counts = {kind: sum(each.kind is kind and each.fold < folds for each in examples) for kind in CallKind}
     figures = {kind: (counts[kind], _share_from(level, scores)) for kind, scores in held_out.items() if scores}
     return Learned(replace(start, entries=kept, alert=level, alert_later=later), figures)
 
@@ -121,7 +121,9 @@ class _Trial:
         hearings = [*self.hear(examples, judging=False), *self.any_talk(_HALF_HOUR, _HALF_HOURS // 4)]
         for _ in range(_PASSES):
             samples = [
-                Sample([(numbers[each.hit.phrase], each.share) for each in self.peak(heard)], kind is Kind.WANTED, part)
+                Sample(
+                    [(numbers[each.hit.phrase], each.share) for each in self.peak(heard)], kind is CallKind.WANTED, part
+                )
                 for heard, kind, part in hearings
             ]
             weights = fit(samples, weights, prior, pull, signs)
@@ -129,13 +131,13 @@ class _Trial:
 
     def hear(self, examples: Sequence[Example], judging: bool) -> Iterator[_Hearing]:
         """False alerts are judged on clear voices, as they give the most."""
-        for kind in Kind:
+        for kind in CallKind:
             of_kind = [each for each in examples if each.kind is kind]
             words = sum(len(turn.words) for each in of_kind for turn in each.turns)
             times = _MOST_HEARD_WORDS / max(words, 1)
             sample = Random(0).sample(of_kind, math.ceil(len(of_kind) * min(times, 1)))
-            times = min(max(int(times), 1), 1 if kind is Kind.ORDINARY else _HEARINGS)
-            voice = CLEAR_VOICE if judging and kind is not Kind.WANTED else ANY_VOICE
+            times = min(max(int(times), 1), 1 if kind is CallKind.ORDINARY else _HEARINGS)
+            voice = CLEAR_VOICE if judging and kind is not CallKind.WANTED else ANY_VOICE
             for example in sample:
                 said, seconds = self._listener.hear(example.turns), example.turns[-1].end if example.turns else 0
                 for _ in range(times):
@@ -147,7 +149,9 @@ class _Trial:
 
     def any_talk(self, seconds: float, calls: int) -> list[_Hearing]:
         """Calls of false hits alone."""
-        return [_Hearing(self._ear.hear((), seconds, ANY_VOICE), Kind.ORDINARY, _TALK_IMPORTANCE) for _ in range(calls)]
+        return [
+            _Hearing(self._ear.hear((), seconds, ANY_VOICE), CallKind.ORDINARY, _TALK_IMPORTANCE) for _ in range(calls)
+        ]
 
     def level_over_talk(self, seconds: float, calls: int, share: float) -> float:
         return _passed_by(share, [(total(self.peak(heard)), 1) for heard, *_ in self.any_talk(seconds, calls)])
@@ -165,10 +169,10 @@ def _with_weights(rule: ListRule, weights: Weights) -> ListRule:
     return replace(rule, entries=entries, reports_hits=False)
 
 
-def _level(held_out: Mapping[Kind, list[tuple[float, float]]], over_talk: float, false_alerts: float) -> float:
-    allowed = (held_out[Kind.UNWANTED], false_alerts), (held_out[Kind.ORDINARY], ORDINARY_ALERTS)
+def _level(held_out: Mapping[CallKind, list[tuple[float, float]]], over_talk: float, false_alerts: float) -> float:
+    allowed = (held_out[CallKind.UNWANTED], false_alerts), (held_out[CallKind.ORDINARY], ORDINARY_ALERTS)
     least = max(over_talk, *(_passed_by(share, scores) for scores, share in allowed if scores))
-    room = max(_passed_by(0.95, held_out[Kind.WANTED]) - least, 0)  # where the two kinds lie apart
+    room = max(_passed_by(0.95, held_out[CallKind.WANTED]) - least, 0)  # where the two kinds lie apart
     return _just_above(least + room / 3)
 
 

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from appliance.lists.learning.examples import Example, Kind
+from appliance.lists.learning.examples import CallKind, Example
 from appliance.lists.learning.hearing import audibility
 from appliance.lists.phrase_list import Entry
 from appliance.lists.plurals import stems
@@ -80,12 +80,12 @@ class Runs:
     def pick(self, usable: NDArray[np.bool_], most: int) -> list[Entry]:
         """From the usable calls, the most telling runs that are not mostly parts of each other."""
         (runs, calls), weights = self._in_calls, self._weights * usable
-        of_kind = [weights * (self._kinds == kind) for kind in Kind]
+        of_kind = [weights * (self._kinds == kind) for kind in CallKind]
         wanted, unwanted, ordinary = (
             np.bincount(runs, each[calls], len(self._lengths)) / max(each.sum(), 1) for each in of_kind
         )
         others = np.where(wanted > unwanted, np.maximum(unwanted, ordinary), unwanted)
-        unseen = 0.5 / max(min(of_kind[Kind.WANTED].sum(), max(each.sum() for each in of_kind[1:])), 1)
+        unseen = 0.5 / max(min(of_kind[CallKind.WANTED].sum(), max(each.sum() for each in of_kind[1:])), 1)
         ratios = np.log((wanted + unseen) / (others + unseen))
         merits = (wanted - others) * ratios * self._audibility
         covered, innocent = np.zeros(len(self._words), bool), int(most * _INNOCENT_SHARE)

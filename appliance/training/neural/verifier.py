@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 Rows = NDArray[np.float32]
 
 
-class Example(NamedTuple):
+class Candidate(NamedTuple):
     rows: Rows  # the candidate's, of the trace
     right: bool
     weight: float
@@ -100,7 +100,7 @@ def with_verifier(file: ModelFile, speech: Sequence[Spoken], noises: Noises) -> 
     return replace(file, arrays=file.arrays | fitted_network(found, rng).arrays())
 
 
-def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Example]:
+def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Candidate]:
     rows = np.empty((int(_TRACE_ROWS_AN_HOUR * heard.hours), lib.TR_TRACE_WIDTH), np.float32)
     model.verifier = tracer = Tracer(BLANK, {}, rows)
     for chosen in heard.lists(_LISTS_A_LINE, _LIST_SIZE, rng):
@@ -111,10 +111,10 @@ def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Examp
             weights = trial.weights(heard.hours) / chances
             for index in np.flatnonzero(rng.random(len(chances)) < chances):
                 if (own := traced.get((trial.text, trial.scores[index]))) is not None:
-                    yield Example(own.copy(), bool(trial.right[index]), weights[index])
+                    yield Candidate(own.copy(), bool(trial.right[index]), weights[index])
 
 
-def fitted_network(found: list[Example], rng: Generator) -> VerifierNetwork:
+def fitted_network(found: list[Candidate], rng: Generator) -> VerifierNetwork:
     torch.manual_seed(0)
     network, alike = VerifierNetwork(), list(by_length(found))
     batches = [(group, first) for group in alike for first in range(0, len(group[0]), _BATCH)]
@@ -136,7 +136,7 @@ def fitted_network(found: list[Example], rng: Generator) -> VerifierNetwork:
     return network
 
 
-def by_length(found: list[Example]) -> Iterator[list[Tensor]]:
+def by_length(found: list[Candidate]) -> Iterator[list[Tensor]]:
     for length in sorted({len(each.rows) for each in found}):
         columns = zip(*(each for each in found if len(each.rows) == length), strict=True)
         yield [torch.from_numpy(np.array(column, np.float32)) for column in columns]

@@ -10,7 +10,7 @@ from appliance.speech.model_file import read_model
 from appliance.speech.phones import BLANK
 from appliance.speech.score_table import score_table
 from appliance.speech.spotting import compile_phrases
-from appliance.training.neural.verifier import Example, Tracer, VerifierNetwork, fitted_network
+from appliance.training.neural.verifier import Candidate, Tracer, VerifierNetwork, fitted_network
 from native._decoder import lib
 from tests.rig.speech import prompt
 
@@ -44,7 +44,7 @@ def test_it_learns_that_one_bad_phone_is_worse_than_many_weak_ones():
         rows = np.zeros((1 + (phones := int(rng.integers(8, 12))), lib.TR_TRACE_WIDTH), np.float32)
         rows[1:, 0] = rng.integers(BLANK, size=phones)
         rows[1:, 1] = -3 * rng.dirichlet(np.full(phones, 20 if right else 0.05))
-        return Example(rows, right, 1.0)
+        return Candidate(rows, right, 1.0)
 
     network = fitted_network([example(index % 2 == 0) for index in range(6000)], rng)
     tests = [example(index % 2 == 0) for index in range(200)]
