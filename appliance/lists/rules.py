@@ -15,8 +15,9 @@ from appliance.speech.model import Model
 from appliance.speech.patterns import Pattern, pronounce_patterns
 from appliance.speech.spotting import PhrasePlan, check_threshold, compile_patterns, compile_phrases
 
-# Where unsure hits bring little, this share of the beam loses about 1% of the weight, and is several times as fast.
-_NARROW_BEAM = 0.45
+# Where unsure hits bring little, this share of the beam loses little weight, and is several times as fast.
+_NARROW_BEAM = 0.5
+_EXCEPTIONS_BEAM = 0.75  # a missed exception is a false alert
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,15 +96,15 @@ class ListCompiler:
             rule, phrases, exceptions = read_list(self._model, written, threshold)
         except UserError as error:
             raise UserError(f"list {written.name!r}: {error}") from error
-        exceptions_plan = compile_list(self._model, exceptions, rule) if exceptions else None
+        exceptions_plan = compile_list(self._model, exceptions, rule, _EXCEPTIONS_BEAM) if exceptions else None
         return rule, Part(compile_list(self._model, phrases, rule), written.name, exceptions_plan)
 
 
-def compile_list(model: Model, phrases: Sequence[Pattern], rule: ListRule) -> PhrasePlan:
+def compile_list(model: Model, phrases: Sequence[Pattern], rule: ListRule, beam: float = _NARROW_BEAM) -> PhrasePlan:
     plan = compile_patterns(model, phrases, rule.threshold)
     if rule.list.sure is None:
         return plan
-    return replace(plan, settings=replace(plan.settings, beam=plan.settings.beam * _NARROW_BEAM))
+    return replace(plan, settings=replace(plan.settings, beam=plan.settings.beam * beam))
 
 
 def _key(written: PhraseList, threshold: float) -> tuple[PhraseList, float]:
