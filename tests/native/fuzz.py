@@ -13,7 +13,7 @@ import numpy as np
 from appliance.errors import UserError
 from appliance.speech.decoder import Decoder, Finished
 from appliance.speech.grammars.grammar import phrase_rule, read_grammar
-from appliance.speech.grammars.rules import Place, Repeat
+from appliance.speech.grammars.rules import Origin, Repeat
 from appliance.speech.model import BUILT_IN, load_model, model_from
 from appliance.speech.model_file import read_model, write_model
 from appliance.speech.recognition import compile_grammar
@@ -107,7 +107,7 @@ def random_calls(rng, model, plans, speech, count):
 
 
 def plans_for(model):
-    rule = phrase_rule(dict.fromkeys(PHRASES, "value"), Place("fuzz"), among_other_words=True)
+    rule = phrase_rule(dict.fromkeys(PHRASES, "value"), Origin("fuzz"), among_other_words=True)
     grammar = read_grammar(model, [], rules=[rule, replace(rule, body=Repeat(rule.body.items[1], 1, None))])
     return [
         compile_phrases(model, [*PHRASES, "(your|the)? (pound|password) (key)?"], 0),
