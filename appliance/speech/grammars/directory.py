@@ -12,6 +12,7 @@ from appliance.speech.grammars.rules import Choice, Expansion, GrammarFile, Orig
 from appliance.speech.phrases import without_phones
 
 MAX_NAMES = 30_000
+_MOST_TITLE_ROWS = 10
 _NAME = re.compile(r"(?:(?:full|display|employee|staff|contact) ?)?names?|person|contact|employee|phrases?")
 _NAME_PARTS = (re.compile(r"(?:first|given|fore) ?name|first"), re.compile(r"(?:last|family|sur) ?name|last"))
 _VALUE = re.compile(r"values?|ext|extn|extension|(?:(?:tele)?phone ?)?(?:number)?|id|code")
@@ -23,8 +24,11 @@ _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
 def parse_directory(path: Path, text: str) -> GrammarFile:
     document, rows = GrammarFile(path, form="CSV"), list(_rows(str(path), text))
     names, value_at, detail_at = [0], 1, 2
-    if rows and (headed := _columns(*rows[0])):
-        (names, value_at, detail_at), rows = headed, rows[1:]
+    for index, (cells, place) in enumerate(rows[:_MOST_TITLE_ROWS]):
+        # Below the first row, "Contact" alone is more likely an entry than a heading.
+        if (index == 0 or _find(_VALUE, cells)) and (headed := _columns(cells, place)):
+            (names, value_at, detail_at), rows = headed, rows[index + 1 :]
+            break
     if not 0 < len(rows) <= MAX_NAMES:
         raise Origin(str(path)).error(f"a directory holds from 1 to {MAX_NAMES} names, not {len(rows)}")
     has_values = any(len(cells) > value_at and cells[value_at] for cells, _ in rows)
@@ -48,9 +52,9 @@ def parse_directory(path: Path, text: str) -> GrammarFile:
 
 
 def _rows(file: str, text: str) -> Iterator[tuple[list[str], Origin]]:
-    """Excel parts cells by the list separator of its country, which a first line of `sep=;` may name."""
-    first = re.sub(r'"[^"]*"', "", text.lstrip().partition("\n")[0])
-    delimiter = next((sign for sign in "\t;" if sign in first), ",")
+    """Excel parts cells by the list separator of its country."""
+    lines = re.sub(r'"[^"]*"', "", text[:4000]).splitlines()
+    delimiter = max("\t;,", key=lambda sign: sum(sign in line for line in lines))
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for row in reader:
@@ -62,17 +66,18 @@ def _rows(file: str, text: str) -> Iterator[tuple[list[str], Origin]]:
         raise Origin(file, line).error(f"a quote in this row is never closed, or is out of place ({error})") from error
 
 
+def _find(pattern: re.Pattern[str], cells: list[str]) -> list[int]:
+    """The first with such a heading, if any."""
+    headings = (re.sub(r"[\W_]+", " ", cell).strip().lower() for cell in cells)
+    return [at for at, heading in enumerate(headings) if heading and pattern.fullmatch(heading)][:1]
+
+
 def _columns(cells: list[str], place: Origin) -> tuple[list[int], int, int] | None:
     """Of the name's parts, the value and the detail, if these cells are headings. One that is missing is past them."""
-    headings = [re.sub(r"[\W_]+", " ", cell).strip().lower() for cell in cells]
-
-    def find(pattern: re.Pattern[str]) -> list[int]:
-        return [at for at, heading in enumerate(headings) if heading and pattern.fullmatch(heading)][:1]
-
-    if not (names := find(_NAME) or [at for part in _NAME_PARTS for at in find(part)]):
+    if not (names := _find(_NAME, cells) or [at for part in _NAME_PARTS for at in _find(part, cells)]):
         return None
-    details = find(_DETAIL)
-    others = [at for at, heading in enumerate(headings) if heading and at not in names + details]
-    if len(values := find(_VALUE) or others) > 1:
+    details = _find(_DETAIL, cells)
+    others = [at for at, heading in enumerate(cells) if heading and at not in names + details]
+    if len(values := _find(_VALUE, cells) or others) > 1:
         raise place.error("it is not clear which column has the values; head it `value` or `extension`")
     return names, (*values, len(cells))[0], (*details, len(cells))[0]

@@ -21,6 +21,7 @@ def read(en, tmp_path):
         "\ufeffName,Extension\r\nJosé  Smith ,0201\r\n,\r\nAnn O'Neil,202\r\n",
         "sep=;\nExt.;Last name;First name;E-mail\n0201;Smith;José;a\n202;O'Neil;Ann;b\n",
         '"Smith, José",0201\n"O\'Neil, Ann","202"\n',
+        "Staff list\n\n,Name,,Phone\n,José Smith,,0201\n,Ann O'Neil,,202\n",
         "name\tvalue\t\nJosé Smith\t0201\t\nAnn O'Neil\t202\t\n",
     ],
 )
