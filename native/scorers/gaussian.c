@@ -105,6 +105,7 @@ static void score_frame(const gaussian *model, const frame *work, float *errors,
     if (spec->shortlist.size) {
         guess(model, work, errors);
         count = choose_greatest(kernels, work->guesses, model->padded_states, spec->shortlist.size, work->chosen, &bar);
+        while (count && work->chosen[count - 1] >= spec->state_count) count--; /* a damaged model may guess as low as the padding */
     } else {
         choose_all(work->chosen, count);
     }
