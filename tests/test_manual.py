@@ -47,7 +47,7 @@ def folder(tmp_path):
         shutil.copy(PROMPTS / "auth-thankyou.wav", tmp_path / name)
     (tmp_path / "phrases.txt").write_text("operator\ncalling card\n")
     (tmp_path / "contacts.vcf").write_text("BEGIN:VCARD\nTEL:202-555-0124\nEND:VCARD\n")
-    (tmp_path / "labels.csv").write_text(blocks("csv")[0].values[0])
+    (tmp_path / "labels.csv").write_text(next(each.values[0] for each in blocks("csv") if each.id == "phrases"))
     return tmp_path
 
 
