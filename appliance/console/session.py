@@ -75,6 +75,12 @@ class Session:
             self._advance("".join(key if isinstance(key, str) else " " for key in islice(self._keys, COLUMNS)))
             self._take_keys()
 
+    def end_input(self) -> None:
+        """Once it is no longer busy. A script must not take a command that was left half done for a success."""
+        if self._script and self._steps:
+            self._fail("the input ended while the command was waiting for more; it was not carried out")
+        self.close()
+
     def close(self) -> None:
         if self._steps:
             self._steps.close()

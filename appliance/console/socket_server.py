@@ -70,10 +70,12 @@ def _converse(connection: socket.socket, table: CommandTable) -> None:
     poller.register(connection, select.POLLIN)
     try:
         while True:
+            if not (more_input or session.busy):
+                session.end_input()
             if output:
                 connection.sendall("".join(output).encode(), socket.MSG_NOSIGNAL)
                 output.clear()
-            if session.ended or not (more_input or session.busy):
+            if session.ended:
                 return
             if not poller.poll(1000 * TICK_SECONDS if session.busy else None):
                 session.tick()

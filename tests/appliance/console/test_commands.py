@@ -244,3 +244,9 @@ def test_a_mistyped_config_reaches_no_daemon(tmp_path):
 def test_without_a_daemon_it_says_so(tmp_path):
     result = tipring("console", "--state-dir", tmp_path, "status")
     assert (result.returncode, "no daemon is running" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("script", ["restore\nthe start of a backup", "password"])
+def test_a_script_that_ends_in_the_middle_of_a_command_fails(daemon, script):
+    result = tipring("console", "--config", daemon.path, input=script)
+    assert (result.returncode, "it was not carried out" in result.stderr) == (1, True)
