@@ -36,6 +36,7 @@ CLOSED_WAIT_SECONDS = 0.6  # of silence, after a sentence that cannot go on
 OPEN_WAIT_SECONDS = 1.2
 LONGEST_UTTERANCE_SECONDS = 30.0
 MOST_ALTERNATIVES = 8
+_NUMBERS = ("digits", "phone", "number", "currency")  # one more short word would fit, and change the value
 _LEAST_CONFIDENCE = 0.01  # of an alternative
 
 
@@ -99,8 +100,7 @@ def interpreted(heard: Utterance) -> Utterance:
         elif not meanings:  # "February thirtieth" must not pass for the thirteenth
             return replace(heard, confidence=0.0)
     gaps, (best, *others) = zip(*meanings.values(), strict=True)
-    # In a number, unlike a name, one more short word would fit and change the value.
-    own, *theirs = (heard.confidence * share for share in shares(gaps, paths.stray if best.kind else 0.0))
+    own, *theirs = (heard.confidence * share for share in shares(gaps, paths.stray if best.kind in _NUMBERS else 0.0))
     confidence = own if paths.shares_confidence else heard.confidence
     alternatives = [Alternative(each.text, each.value, part) for each, part in zip(others, theirs, strict=True)]
     return replace(

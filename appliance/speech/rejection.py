@@ -11,6 +11,7 @@ from appliance.speech.recognition_settings import RecognitionSettings
 
 _LEAST_PHONES = 2  # the weights are fitted on longer words, and would turn down even a perfect "oh"
 _CAUTION = 2.0  # neighbouring frames tell much the same, so scores overstate how sure the model can be
+_MORE_LIKELY_SILENCE = math.log(2)  # a pause that loses no more than this is likelier silent than not
 
 
 class Rejection(StrEnum):
@@ -57,7 +58,7 @@ def stray_sound(path: Sequence[Step], score: float) -> float:
 def shares(gaps: Sequence[float], stray: float = 0.0) -> list[float]:
     """How the confidence is shared among sentences so far behind the best, and one with a word for a stray sound."""
     odds = [math.exp(-gap / _CAUTION) for gap in gaps]
-    total = sum(odds) + math.expm1(min(stray / _CAUTION, 100))
+    total = sum(odds) + math.expm1(min(max(stray - _MORE_LIKELY_SILENCE, 0), 100))
     return [each / total for each in odds]
 
 

@@ -53,7 +53,7 @@ def _currency(value: str) -> list[str]:
 def _date(value: str) -> list[str]:
     pieces = [MONTHS[int(value[4:6]) - 1], *([] if "?" in value[6:] else [DAYS[int(value[6:]) - 1]])]
     if "?" in value[:4]:
-        return pieces
+        return pieces if "?" in value[2:4] else [*pieces, PAUSE, *_pair(int(value[2:4]))]
     year = int(value[:4])
     return [*pieces, PAUSE, *(_whole(year) if 2000 <= year < 2010 else [BELOW_100[year // 100], *_pair(year % 100)])]
 

@@ -153,7 +153,10 @@ class _Words(_Tokens):
         in_a_year = _either(_then(month, the, day), _then(the, day, _maybe(say("of")), month))
         weekday = _maybe(say(*vocabulary.WEEKDAYS), Tag("weekday"))
         dates = _either(_then(weekday, in_a_year, _maybe(year)), _then(month, _maybe(say("of")), year))
-        return _then(_maybe(say("on")), dates)
+        # Not after "May nineteen", which begins a whole year.
+        nth, short_year = _then(the, say(*vocabulary.DAYS), Tag("day")), _then(self._pair(99), Tag("short year"))
+        short = _then(weekday, _either(_then(month, nth), _then(nth, _maybe(say("of")), month)), short_year)
+        return _then(_maybe(say("on")), _either(dates, short))
 
     def time(self) -> Expansion:
         say = self.any_of

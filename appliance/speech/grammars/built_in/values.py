@@ -94,7 +94,8 @@ def _date(fields: Fields) -> str | None:
         return None
     if year and "weekday" in fields and fields["weekday"][-1] != vocabulary.WEEKDAYS[date.weekday()]:
         return None
-    return f"{year or '????'}{month:02}{f'{day:02}' if day else '??'}"
+    written = year or (f"??{_whole(fields['short year']):02}" if "short year" in fields else "????")
+    return f"{written}{month:02}{f'{day:02}' if day else '??'}"
 
 
 def _time(fields: Fields) -> str:

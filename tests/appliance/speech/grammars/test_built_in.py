@@ -20,6 +20,8 @@ SPOKEN = {
         "on friday march twenty first": "????0321",
         "june nineteen oh five": "190506??",
         "february twenty nine two thousand and four": "20040229",
+        "may ninth sixty two": "??620509",
+        "may nineteen sixty two": "196205??",
         "february thirtieth": None,
     },
     "time": {
@@ -73,6 +75,7 @@ VALUES = st.one_of(
     st.tuples(st.just("number"), st.integers(-999_999_999, 999_999_999).map(str)),
     st.tuples(st.just("currency"), st.integers(0, 10**8).map(lambda cents: f"USD{cents // 100}.{cents % 100:02}")),
     st.tuples(st.just("date"), st.dates(datetime.date(1900, 1, 1), datetime.date(2099, 1, 1)).map("{:%Y%m%d}".format)),
+    st.tuples(st.just("date"), st.integers(1, 99).map("??{:02}0509".format)),
     st.tuples(st.just("time"), st.times().map(lambda time: f"{time:%I%M}{'ap'[time.hour // 12]}")),
     st.tuples(st.just("phone"), st.from_regex(r"[0-9]{7,12}(x[0-9]{2})?", fullmatch=True)),
 )
