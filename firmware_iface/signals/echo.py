@@ -49,7 +49,7 @@ class EchoSuppressor:
         self._is_certain = False
         self._gains = np.full((_HISTORY, _DELAYS), np.inf, np.float32)
         """For recent hops and each delay: how loud the line was where the prompt was."""
-        self._hops = 0
+        self._hops = self._delay = 0
         self._gain = 0.0
         self._open_hops = 0
         self._was_callers = False
@@ -113,6 +113,9 @@ class EchoSuppressor:
         self._hops += 1
         best, latest = self._match.argmax(axis=1).tolist()
         likeness = self._match[0, best] / (self._best_possible[best] + 1e-6)
+        if self._is_certain and abs(best - self._delay) > 1:
+            self._gains[:, best] = self._gains[:, self._delay]  # a jump changes the echo's delay, not its loudness
+        self._delay = best
         self._is_certain |= bool(likeness > _CERTAIN and self._best_possible[best] > _CERTAIN_HOPS)
         if not self._is_certain and likeness < _LIKELY:
             return np.zeros_like(heard)
