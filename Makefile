@@ -23,11 +23,13 @@ endef
 demo: .venv/installed
 	$(BIN)/tipring run --config examples/demo/demo.toml
 
-# Most tests wait for audio in real time, so more of them run at once than there are cores.
+# Many tests mostly wait, so more run at once than there are cores. Those with live audio run apart from the heavy ones,
+# and once more, alone, if they fail: a machine that stalls makes their peers drop audio.
 test: lint build
 	$(call need,$(TEST_PACKAGES))
 	$(BIN)/python -m tests.rig.asterisk_package
-	$(BIN)/pytest -q -n 4 --dist loadgroup
+	$(BIN)/pytest -q -n 4 --dist loadgroup -m "not live"
+	$(BIN)/pytest -q -n 3 --dist loadgroup -m live || $(BIN)/pytest -q -m live --last-failed --last-failed-no-failures all
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ def pytest_collection_modifyitems(items):
     """A file's tests share its fixtures, and so one process. So do all that need the example dialplan's port."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group("asterisk" if hasattr(item.module, "Exchange") else str(item.path)))
+        if any(hasattr(item.module, peer) for peer in ("Exchange", "ModemSimulator", "SoundCard")):
+            item.add_marker(pytest.mark.live)
 
 
 @pytest.fixture(scope="session")

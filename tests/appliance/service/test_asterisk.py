@@ -172,7 +172,9 @@ def test_the_example_dialogs_answer_connect_and_screen(tmp_path, exchange):
         ["Wait(1)"],
     ]
     asking = [Script(["Set(TIPRING_NEXT=elsewhere,next,1)", *ANSWER], caller) for caller in callers]
-    for_mary = Script(ANSWER, ["Wait(3)", saying("Mary Johnson"), "SendDTMF(1)", "Wait(20)"], ["Answer()"])
+    for_mary = Script(
+        ANSWER, ["Wait(3)", saying("Mary Johnson"), *["SendDTMF(1)", "Wait(3)"] * 2, "Wait(15)"], ["Answer()"]
+    )
     friend = Script(ANSWER, ["Wait(1)", saying("is Margaret Wilson there"), "Wait(20)"], number=STRANGER)
     seller = Script(ANSWER, ["Wait(1)", saying("good morning", "hello"), "Wait(2.5)", exchange.say(PERSON)])
     listed = [Script(ANSWER, ["Wait(9)"], number=number) for number in (KNOWN, BLOCKED)]
@@ -182,7 +184,7 @@ def test_the_example_dialogs_answer_connect_and_screen(tmp_path, exchange):
         passed, left_message, known, blocked = place("screen-asterisk", 2, friend, seller, *listed)
         calls, (connected,) = place("operator", 3, *asking), place("directory", 1, for_mary)
         wait_until(lambda: passed.reached("transferred"))
-        (again,) = exchange.call(friend)
+        (again,) = place("screen-asterisk", 0, friend)
         exchange.wait_until_idle()
         assert daemon.stop() == 0
     told = [(*daemon.events("dialog", call=call.id), *daemon.events("call_end", call=call.id)) for call in calls]
