@@ -7,7 +7,9 @@
 #include "memory.h"
 #include "search/verifier.h"
 
-enum { MOST_PENDING = 32, REMEMBERED = 8 };
+enum { MOST_PENDING = 32, REMEMBERED = 8, SHORT_PHONES = 3 };
+/* Of a logit. The verifier forgives phones where the network is unsure, as in an accent, but music is unsure throughout. */
+static const float MOST_LIFT = 2.5f;
 
 typedef struct spotter {
     tr_search base;
@@ -20,7 +22,7 @@ typedef struct spotter {
     int next_settled;
 
     tr_viterbi again; /* for second looks */
-    tr_result reviewed, second_opinion;
+    tr_result reviewed, second_opinion, confirmed;
 } spotter;
 
 static int64_t duration(const tr_result *hit) { return hit->end - hit->start; }
@@ -39,21 +41,29 @@ static bool beats(const tr_result *one, const tr_result *other) {
     return same_words(one, other) || (one->logit >= 0 && other->logit >= 0) ? one->score > other->score : one->logit > other->logit;
 }
 
-/* Calibrated for the words on its own path. A word of two or three common sounds is never sure enough by the odds, yet
- * said clearly it must fire. */
-static float logit_of(const tr_spotter_spec *spec, int32_t place, uint32_t way, float score) {
-    int32_t phones = 0;
-    float perfect_score = 0;
+/* The likeliest pronunciation of the words on a path, as one step. */
+static tr_step path_of(const tr_spotter_spec *spec, int32_t place, uint32_t way) {
+    tr_step path = {0};
     while (place >= 0) {
         const tr_step *step = &spec->steps[spec->places[place].last_step];
         while (step->first_way > way) step--;
-        phones += step->phones;
-        perfect_score += step->perfect_score;
+        path.phones += step->phones;
+        path.perfect_score += step->perfect_score;
         way -= step->first_way;
         place = step->source;
     }
-    const tr_calibration calibration = spec->calibrations[phones];
-    return calibration.slope * score + fmaxf(calibration.offset, -calibration.slope * spec->clear_share * perfect_score);
+    return path;
+}
+
+/* A word of two or three common sounds is never sure enough by the odds, yet said clearly it must fire. */
+static float clear_logit(const tr_spotter_spec *spec, tr_step path, float score) {
+    const float slope = spec->calibrations[path.phones].slope;
+    return slope * score - slope * spec->clear_share * path.perfect_score;
+}
+
+static float logit_of(const tr_spotter_spec *spec, tr_step path, float score) {
+    const tr_calibration calibration = spec->calibrations[path.phones];
+    return fmaxf(calibration.slope * score + calibration.offset, clear_logit(spec, path, score));
 }
 
 static bool same_phrase(const spotter *self, const tr_result *one, const tr_result *other) {
@@ -62,12 +72,15 @@ static bool same_phrase(const spotter *self, const tr_result *one, const tr_resu
 
 static tr_result candidate_of(const tr_spotter_spec *spec, const tr_viterbi *viterbi, int32_t label, const tr_token *token) {
     return (tr_result){.kind = TR_HIT, .label = label, .way = token->way, .start = token->start, .end = viterbi->now,
-                       .score = token->score, .logit = logit_of(spec, label, token->way, token->score)};
+                       .score = token->score, .logit = logit_of(spec, path_of(spec, label, token->way), token->score)};
 }
 
 static void verify(const tr_spotter_spec *spec, const tr_viterbi *viterbi, const tr_token *token, tr_result *candidate) {
-    if (spec->verifier.outputs && candidate->logit >= spec->verifier.least_logit)
-        candidate->logit = fmaxf(tr_verify(&spec->verifier, viterbi->links, token->link, candidate), spec->weakest);
+    if (!spec->verifier.outputs || candidate->logit < spec->verifier.least_logit) return;
+    const tr_step path = path_of(spec, candidate->label, candidate->way);
+    const float least = path.phones <= SHORT_PHONES ? clear_logit(spec, path, candidate->score) : -INFINITY;
+    const float verdict = fminf(tr_verify(&spec->verifier, viterbi->links, token->link, candidate), candidate->logit + MOST_LIFT);
+    candidate->logit = fmaxf(verdict, fmaxf(least, spec->weakest));
 }
 
 static void consider(void *context, int32_t label, const tr_token *token) {
@@ -104,10 +117,21 @@ static float weighed(const tr_doubt *doubt, float first, float second) {
     return doubt->offset + doubt->first_weight * first + doubt->second_weight * fminf(fmaxf(second, doubt->least_second), doubt->most_second);
 }
 
-/* One that no second opinion could lift to the threshold needs none. */
+/* One that no second opinion could lift to the threshold, or make likely, needs none. */
 static bool is_doubtful(const tr_spotter_spec *spec, const tr_result *candidate) {
     return candidate->logit > spec->doubt.least && candidate->logit < spec->doubt.most &&
-           fmaxf(candidate->logit, weighed(&spec->doubt, candidate->logit, INFINITY)) >= spec->threshold;
+           fmaxf(candidate->logit, weighed(&spec->doubt, candidate->logit, INFINITY)) >= fminf(spec->threshold, 0);
+}
+
+static bool repeats(const spotter *self, const tr_result *earlier, const tr_result *candidate) {
+    return overlap(self, earlier, candidate) && same_phrase(self, earlier, candidate);
+}
+
+/* A sure one too, if it repeats an unlikely one that a second look may yet have made likely. */
+static bool needs_review(const spotter *self, const tr_result *candidate) {
+    for (const tr_result *settled = self->settled; settled < self->settled + REMEMBERED; settled++)
+        if (repeats(self, settled, candidate) && is_doubtful(self->spec, settled)) return true;
+    return is_doubtful(self->spec, candidate);
 }
 
 /* Whether a phrase that began before the candidate ended is still undecided, or going well. */
@@ -127,9 +151,9 @@ static bool must_wait(const spotter *self, const tr_result *candidate, int64_t w
 }
 
 static void settle(spotter *self, tr_result candidate, tr_results *results) {
+    if (results->second_looks && needs_review(self, &candidate)) candidate.kind = TR_DOUBTFUL;
     self->settled[self->next_settled] = candidate;
     self->next_settled = (self->next_settled + 1) % REMEMBERED;
-    if (results->second_looks && is_doubtful(self->spec, &candidate)) candidate.kind = TR_DOUBTFUL;
     if (candidate.kind == TR_DOUBTFUL || candidate.logit >= self->spec->threshold) tr_results_add(results, candidate);
 }
 
@@ -158,9 +182,7 @@ static void interrupt(tr_search *search, tr_interruption cause, tr_results *resu
 static void consider_again(void *context, int32_t label, const tr_token *token) {
     spotter *self = context;
     tr_result candidate = candidate_of(self->spec, &self->again, label, token);
-    if (!same_phrase(self, &candidate, &self->reviewed) || !overlap(self, &candidate, &self->reviewed) ||
-        candidate.score <= self->second_opinion.score)
-        return;
+    if (!repeats(self, &self->reviewed, &candidate) || candidate.score <= self->second_opinion.score) return;
     verify(self->spec, &self->again, token, &candidate);
     self->second_opinion = candidate;
 }
@@ -174,8 +196,13 @@ static bool review(tr_search *search, tr_review_step step, tr_result *hit, const
         self->second_opinion = (tr_result){.score = -INFINITY, .logit = -INFINITY};
         break;
     case TR_HEAR: tr_viterbi_advance(&self->again, frame); break;
-    case TR_WEIGH: hit->logit = weighed(&self->spec->doubt, hit->logit, self->second_opinion.logit); break;
-    case TR_CONCLUDE: hit->kind = TR_HIT;
+    case TR_WEIGH:
+        if (is_doubtful(self->spec, hit)) hit->logit = weighed(&self->spec->doubt, hit->logit, self->second_opinion.logit);
+        break;
+    case TR_CONCLUDE:
+        if (repeats(self, &self->confirmed, hit)) return false;
+        hit->kind = TR_HIT;
+        if (hit->logit >= 0) self->confirmed = *hit;
     }
     return hit->logit >= self->spec->threshold;
 }

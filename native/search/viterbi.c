@@ -50,7 +50,7 @@ bool tr_viterbi_init(tr_viterbi *self, const tr_network *network, tr_label_sink 
     self->tokens = malloc(network->state_count * sizeof(tr_token));
     self->earlier = malloc(network->state_count * sizeof(tr_token));
     self->queue = malloc(self->junction_count * sizeof *self->queue);
-    self->links = malloc(MOST_LINKS * sizeof(tr_link));
+    self->links = malloc(FIRST_LINKS * sizeof(tr_link));
     tr_viterbi_restart(self);
     return self->tokens && self->earlier && self->queue && self->links;
 }
@@ -115,7 +115,11 @@ static void sweep_links(tr_viterbi *self) {
             self->free_link = link;
             freed++;
         }
-    if (4 * freed < 3 * self->link_count && self->link_count < MOST_LINKS) self->link_count *= 2;
+    if (4 * freed >= 3 * self->link_count || self->link_count >= MOST_LINKS) return;
+    tr_link *grown = realloc(self->links, 2 * (size_t)self->link_count * sizeof *grown);
+    if (!grown) return;
+    self->links = grown;
+    self->link_count *= 2;
 }
 
 /* Makes `added` the token's last link. */

@@ -42,7 +42,7 @@ typedef struct {
     int32_t earlier_count;
     int32_t *places; /* of each state's token in `tokens`; right only where that token names the state */
     int32_t *queue, queue_head, queue_size, junction_count;
-    int32_t free_link, used_links, link_count; /* the count grows while most links are alive, so few are ever resident */
+    int32_t free_link, used_links, link_count; /* the count grows while most links are alive */
     int32_t linked_outputs;                    /* a path gets a link when it enters an output below this */
     bool makes_forks;
     int64_t now;

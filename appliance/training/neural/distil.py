@@ -38,7 +38,8 @@ def distil(
             logits, guess = network(mel, biases, places)
         scores = logits[_LATE:].float().log_softmax(1)
         likeness = functional.cosine_similarity(guess[_LATE:].float(), states[:-_LATE])
-        return [scores, -(heard[:-_LATE] * scores).sum(1).mean(), ((states[:-_LATE, 0] != 0) - likeness).mean()]
+        spoken = (states[:-_LATE, 0] != 0).float()
+        return [scores, -(heard[:-_LATE] * scores).sum(1).mean(), (spoken - likeness).mean()]
 
     def measure(batch: Batch, places: Tensor | None) -> list[Tensor]:
         """The CTC loss, and the two losses of imitation."""

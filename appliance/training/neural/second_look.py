@@ -114,11 +114,12 @@ def with_doubt_fitted(file: ModelFile, speech: Sequence[Spoken], noises: Noises)
         looked = (hit for _, hit in Decoder(model).decode(replace(plan, threshold=0), [heard.audio[:, None]]))
         seconds = {(hit.phrase, hit.score): hit.logit for hit in looked if isinstance(hit, Hit)}
         for trial in trials:
-            opinions = trial.logits, [seconds[trial.text, score] for score in trial.scores]
+            opinions = trial.logits, [seconds.get((trial.text, score), np.nan) for score in trial.scores]
             rows.append(
                 np.column_stack([*opinions, np.ones(len(trial.scores)), trial.right, trial.weights(heard.hours)])
             )
     table = np.concatenate(rows)
+    table = table[np.isfinite(table[:, 1])]  # a hit that repeats a likely one is dropped
     table = table[(table[:, 0] > _DOUBT.least) & (table[:, 0] < _DOUBT.most)]
     first, second, offset = logistic_fit(table[:, :3], table[:, 3] > 0, table[:, 4]).tolist()
     log.info("weighed the first and second opinions of %d doubtful hits: %.2f and %.2f", len(table), first, second)
