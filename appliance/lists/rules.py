@@ -18,6 +18,7 @@ from appliance.speech.spotting import PhrasePlan, check_threshold, compile_patte
 # Where unsure hits bring little, this share of the beam loses little weight, and is several times as fast.
 _NARROW_BEAM = 0.5
 _EXCEPTIONS_BEAM = 0.75  # a missed exception is a false alert
+_EXCEPTIONS_THRESHOLD = 0.2  # likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,8 @@ class ListCompiler:
             rule, phrases, exceptions = read_list(self._model, written, threshold)
         except UserError as error:
             raise UserError(f"list {written.name!r}: {error}") from error
-        exceptions_plan = compile_list(self._model, exceptions, rule, _EXCEPTIONS_BEAM) if exceptions else None
+        lenient = replace(rule, threshold=min(rule.threshold, _EXCEPTIONS_THRESHOLD))
+        exceptions_plan = compile_list(self._model, exceptions, lenient, _EXCEPTIONS_BEAM) if exceptions else None
         return rule, Part(compile_list(self._model, phrases, rule), written.name, exceptions_plan)
 
 

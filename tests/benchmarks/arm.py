@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from tests.rig.c_programs import ARM_COMPILER, build
 
-CHUNK_SECONDS, CHUNK_MEGABYTES, STATE_MEGABYTES = 0.24, 4.45, 0.4
-LARGEST_STEP_SHARE = 384 * 1152 / 4.45e6
+CHUNK_SECONDS, CHUNK_MEGABYTES, STATE_MEGABYTES = 0.24, 8.0, 0.4
+LARGEST_STEP_SHARE = 384 * 1536 / 8.0e6
 USABLE = 0.8  # of a core
 # Measured here, for each line and second: the worker's Python, the search and the signal detectors; and resampling.
 OTHER_MS, RESAMPLING_MS = 1.0, 0.6

@@ -3,10 +3,10 @@
 
 #include "include/neural.h"
 
-enum { WIDTH = 384, SMOOTHED = 256, HIDDEN = 512, LAYERS = 4, CHUNK_BYTES = 2 * 1920 };
+enum { WIDTH = 384, SMOOTHED = 384, HIDDEN = 1536, LAYERS = 4, CHUNK_BYTES = 2 * 1920 };
 
 static float zeros[32 * WIDTH];
-static int8_t weights[WIDTH * 3 * WIDTH];
+static int8_t weights[WIDTH * HIDDEN];
 static const char silence[8 * CHUNK_BYTES];
 
 static tr_matrix matrix(int inputs, int outputs) {

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from appliance.control.checkup.finding import Finding
+from appliance.control.checkup.room import check_room
 from appliance.control.probe import decibels, verdict
 from appliance.reporting.clock import EARLIEST_BELIEVABLE, time_source
 from appliance.reporting.outputs.serial import SerialSettings
@@ -42,6 +43,7 @@ def check_config(compiled: Compiled) -> Iterator[Finding]:
     for line in config.lines:
         for each in (each for each in line.lists if not each.is_for(line.settings.side)):
             yield Finding("note", f"line {line.name}", f"its list {each.name} is for the side {each.side}, and so idle")
+    yield from check_room(config)
     yield from _check_outputs(config)
 
 

@@ -21,6 +21,7 @@ from appliance.speech.spotting import Hit, PhrasePlan
 
 ANY_VOICE, CLEAR_VOICE = (0.3, 1.2), (0.9, 1.4)  # ranges of clarity, where read speech on a usual line is 1
 _LOGIT_A_PHONE, _ITS_SPREAD = 0.5, 0.2
+_SUREST_PHONES = 12  # a longer phrase is no surer, as one of its words may be another
 _LETTERS_A_PHONE = 1.35
 _FALSE_LOGIT_MEAN = 1.2  # above 0
 _TALK_IS_WORSE = 1.5  # times the false hits of read speech: a margin, not a measurement
@@ -72,7 +73,8 @@ class Ear:
     def hear(self, said: Iterable[Heard], seconds: float, clarities: tuple[float, float]) -> list[Heard]:
         clarity, heard = self._random.uniform(*clarities), []
         for hit, channel, side in said:
-            logit = len(hit.heard) / _LETTERS_A_PHONE * self._random.gauss(_LOGIT_A_PHONE * clarity, _ITS_SPREAD)
+            phones = min(len(hit.heard) / _LETTERS_A_PHONE, _SUREST_PHONES)
+            logit = phones * self._random.gauss(_LOGIT_A_PHONE * clarity, _ITS_SPREAD)
             if (confidence := _confidence(logit)) >= self._threshold and self._random.random() < 0.45 + 0.4 * clarity:
                 times = hit.start, hit.end, hit.start if hit.is_exception else hit.end
                 unsure = Hit(hit.phrase, *times, confidence, 0, hit.heard, hit.list_name, hit.is_exception)

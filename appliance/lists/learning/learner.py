@@ -27,7 +27,7 @@ from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.text_spotting import TextSpotter
 
 FEWEST_CALLS = 2 * FOLDS  # different ones, of each kind
-DEFAULTS: dict[str, Any] = {"within": 120, "threshold": 0.75, "sure": 0.99, "report": False}
+DEFAULTS: dict[str, Any] = {"within": 120, "threshold": 0.75, "sure": 0.97, "report": False}
 ORDINARY_ALERTS = 0.01  # the share of ordinary calls that may alert; the rest of a half hour may add half as many
 _HEARINGS = 5  # of each call, where the calls are few
 _MOST_HEARD_WORDS = 500_000  # of each kind in one fit, which bounds its time

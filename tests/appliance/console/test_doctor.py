@@ -2,6 +2,7 @@ import os
 
 import tomlkit
 
+from appliance.control.checkup.room import check_room
 from appliance.control.checkup.service_user import check_access
 from appliance.service.config import parse_config
 from tests.rig.boards import speech, unused_port
@@ -62,3 +63,14 @@ def test_a_key_that_the_service_cannot_read_is_found(tmp_path):
     config = parse_config(tomlkit.dumps({"state_dir": ".", "mqtt": mqtt}), tmp_path / "c.toml")
     (finding,) = check_access(config, os.getuid(), set())
     assert f"chown tipring {tmp_path}/key.pem" in finding.text
+
+
+def test_it_says_whether_there_is_room_for_the_large_model(tmp_path):
+    def findings(model, count):
+        lines = [{"name": str(n), "source": f"audiosocket:127.0.0.1:{2000 + n}", "model": model} for n in range(count)]
+        return list(check_room(parse_config(tomlkit.dumps({"line": lines}), tmp_path / "c.toml")))
+
+    (offer,), (overload,) = findings("en", 1), findings("en-large", 1000)
+    assert "set model en-large" in offer.text
+    assert "too few" in overload.text
+    assert findings("en", 1000) == findings("en-gaussian", 1) == []

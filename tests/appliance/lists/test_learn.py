@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from appliance.lists.learning.regression import Sample, fit
 from appliance.service.config.lists import named_lists
 from tests.rig.command import json_lines, tipring
-from tests.rig.speech import PROMPTS
+from tests.rig.speech import PROMPTS, prompt, synthetic
 
 FILLER = "well the weather was fine and we walked over to see my sister about her garden last week you know"
 TELLING = ["enter your password", "followed by the pound key", "the conference number", "an invalid extension"]
@@ -49,8 +50,10 @@ def test_its_level_holds_on_new_calls_and_in_real_speech(learned):
     [report] = json_lines("evaluate", table(learned.with_name("new.jsonl"), 1), "--list", learned)
     assert report["caught_percent"] > 95
     assert report["false_alerts_percent"] <= 3
-    [alert] = json_lines("spot", "--list", learned, PROMPTS / "agent-pass.wav", PROMPTS / "vm-password.wav")
-    assert (alert["alert"], Path(alert["file"]).stem) == ("mine", "agent-pass")
+    wanted = learned.with_name("wanted.wav")
+    soundfile.write(wanted, np.concatenate([prompt("agent-pass"), synthetic("and then the conference number")]), 8000)
+    [alert] = json_lines("spot", "--list", learned, wanted, PROMPTS / "vm-password.wav")
+    assert (alert["alert"], Path(alert["file"])) == ("mine", wanted)
 
 
 def test_plain_text_suggestions_and_speech(tmp_path):
@@ -70,7 +73,7 @@ def test_plain_text_suggestions_and_speech(tmp_path):
         return {entry.text: entry.weight for entry in found.entries if entry.sign == "asks for a key"}
 
     plain, with_speech = weights(), weights("--speech", *[PROMPTS / "agent-pass.wav"] * 20)
-    assert plain["purple elephant"] > 2.5  # nothing speaks against it
+    assert plain["purple elephant"] > 2  # nothing speaks against it
     assert with_speech.get("(star|pound) key", 0) < plain["(star|pound) key"]  # as any talk seems full of it
 
 

@@ -92,7 +92,7 @@ def test_times_stay_right_around_lost_audio(en, plan):
 def test_overload_sheds_the_backlog_and_counts_it(en, plan, speech):
     decoder = Decoder(en)
     stream, results = decoder.open(plan), []
-    for chunk in silence(9.6).reshape(-1, 1920):
+    for chunk in prompt("demo-instruct")[:76_800].reshape(-1, 1920):
         results += decoder.step([(stream, chunk.tobytes())], budget=0)
     results += decoder.step([(stream, speech.tobytes())])
     shed = [result for _, result in results if isinstance(result, Shed)]

@@ -16,19 +16,10 @@ from tests.rig.speech import at_level, idle_line, prompt
 SOFT_STARTS = {"digits/5": "five", "digits/30": "thirty", "digits/hundred": "hundred", "hello-world": "hello world"}
 
 
-def with_gate(gate):
-    file = read_model(BUILT_IN / "en.model")
-    return model_from(replace(file, settings=file.settings | {"gate": gate}))
-
-
-@pytest.fixture(scope="module")
-def en():
-    return with_gate({"rise": 0.2, "least_level": -0.7, "open_chunks": 2})
-
-
 @pytest.fixture(scope="module")
 def restless():
-    return with_gate({})
+    file = read_model(BUILT_IN / "en.model")
+    return model_from(replace(file, settings=file.settings | {"gate": {}}))
 
 
 def talk(dbfs, lead=0):
