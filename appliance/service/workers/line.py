@@ -73,6 +73,7 @@ class Line:
         self.config = config
         self.process: WorkerProcess | None = None
         self.removed: str | None = None  # why
+        self._had_keyed_dialog = False  # a call keeps its dialog through a reload, and must keep its keys
         self.ended = False  # its recording has been played, or has failed
         self._context = context
         self._switchboard = Switchboard(
@@ -103,9 +104,9 @@ class Line:
     @property
     def board_settings(self) -> LineSettings:
         """A dialog hears its keys even on a line that does not report them."""
-        settings, dialogs = self.config.settings, self.listening.dialogs
+        settings = self.config.settings
         screens = bool(self.listening.callers) or self.listening.remembers
-        return replace(settings, dtmf=settings.dtmf or any(dialog.takes_keys for dialog in dialogs), screens=screens)
+        return replace(settings, dtmf=settings.dtmf or self._had_keyed_dialog, screens=screens)
 
     def can_become(self, new: LineConfig) -> bool:
         old = self.config
@@ -114,6 +115,7 @@ class Line:
     def become(self, config: LineConfig, listening: Listening) -> None:
         self.config, rules = config, self._switchboard.rules
         rules.listening, rules.dtmf = listening, config.settings.dtmf
+        self._had_keyed_dialog |= any(dialog.takes_keys for dialog in listening.dialogs)
 
     def status(self) -> LineStatus:
         """Safe from any thread."""

@@ -172,9 +172,7 @@ def test_the_example_dialogs_answer_connect_and_screen(tmp_path, exchange):
         ["Wait(1)"],
     ]
     asking = [Script(["Set(TIPRING_NEXT=elsewhere,next,1)", *ANSWER], caller) for caller in callers]
-    for_mary = Script(
-        ANSWER, ["Wait(3)", saying("Mary Johnson"), *["SendDTMF(1)", "Wait(3)"] * 2, "Wait(15)"], ["Answer()"]
-    )
+    for_mary = Script(ANSWER, ["Wait(3)", saying("Mary Johnson"), "SendDTMF(1)", "Wait(20)"], ["Answer()"])
     friend = Script(ANSWER, ["Wait(1)", saying("is Margaret Wilson there"), "Wait(20)"], number=STRANGER)
     seller = Script(ANSWER, ["Wait(1)", saying("good morning", "hello"), "Wait(2.5)", exchange.say(PERSON)])
     listed = [Script(ANSWER, ["Wait(9)"], number=number) for number in (KNOWN, BLOCKED)]
