@@ -141,6 +141,7 @@ def test_calls_outlast_a_restart_and_each_ends_with_its_true_cause(tmp_path, exc
         hit = second.wait_for("phrase", call=talked.id)[0]
         exchange.phones.command("channel request hangup all")
         exchange.wait_until_idle()
+        second.wait_for("call_end", call=talked.id, cause="far end hung up")
         assert second.stop() == 0
     ends = {event["id"]: event for run in (first, second) for event in run.events("call_end")}.values()
     assert [end["cause"] for end in ends] == [cause, cause, "far end hung up"]
