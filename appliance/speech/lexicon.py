@@ -10,7 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from appliance.errors import UserError
+from appliance.speech.espeak import in_ipa
 from appliance.speech.phones import Pronunciation
 
 # CMUdict is sorted but for a few neighbours, so a search ends with a scan of this many bytes each way.
@@ -62,20 +62,6 @@ def _cmudict() -> mmap.mmap:
 
 
 def _guess(words: list[str]) -> list[tuple[Pronunciation, ...]]:
-    if not words:
-        return []
-    import subprocess
-
-    try:
-        spoken = subprocess.run(
-            ["espeak-ng", "-q", "-v", "en-us", "--ipa"],
-            input="".join(f"{word}\n" for word in words),
-            capture_output=True,
-            encoding="utf-8",
-            check=True,
-        ).stdout.splitlines()
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise UserError(f'"{words[0]}" is not in the dictionary, and espeak-ng could not be run: {error}') from error
     symbol = re.compile("|".join(sorted(_IPA, key=len, reverse=True)))
-    guesses = [" ".join(_IPA[ipa] for ipa in symbol.findall(re.sub(r"[ˈˌ]|\(.*?\)", "", line))) for line in spoken]
+    guesses = [" ".join(_IPA[ipa] for ipa in symbol.findall(line)) for line in in_ipa(words, "en-us")]
     return [(tuple(guess.split()),) if guess else () for guess in guesses]

@@ -29,6 +29,7 @@ BUILT_IN = Path(__file__).parent.parent / "models"
 _CHUNK = re.compile(r"(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")  # a number is read with the word after it
 _KINDS = {
     "neural": "appliance.speech.neural_model:NeuralModel",
+    "multilingual": "appliance.speech.multilingual.model:MultilingualModel",
     "gaussian": "appliance.speech.gaussian_model:GaussianModel",
     "words": "appliance.speech.words_model:WordsModel",
 }

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from appliance.errors import UserError
 from appliance.writing import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in version 1, a neural model did not name its phones: they were the English ones
 MAX_BYTES = 256 << 20
 _MAX_HEADER_BYTES = 16 << 20
 _ALIGNMENT = 64
@@ -77,7 +77,7 @@ def read_model(path: Path) -> ModelFile:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[8 + header_size :]
     header = json.loads(text)
     metadata = header.pop("__metadata__")
-    if metadata["tipring_format"] != str(FORMAT_VERSION):
+    if metadata["tipring_format"] not in map(str, range(1, FORMAT_VERSION + 1)):
         raise UserError(f"{path}: has model format {metadata['tipring_format']!r}, which needs a newer tipring")
     if metadata["crc32"] != _checksum(metadata["settings"], data):
         raise ValueError("its checksum is wrong")

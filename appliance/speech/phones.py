@@ -1,7 +1,8 @@
-"""English phones, and the neural model's outputs: each phone tagged with its place in the word."""
+"""Sets of phones, and a neural model's outputs: each phone tagged with its place in the word."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import IntEnum
 
 Pronunciation = tuple[str, ...]
@@ -12,7 +13,6 @@ CONSONANTS = (
     *("NG", "P", "R", "S", "SH", "T", "TH", "V", "W", "Y", "Z", "ZH"),
 )
 PHONES = VOWELS + CONSONANTS
-_INDEX = {phone: index for index, phone in enumerate(PHONES)}
 
 
 class Place(IntEnum):
@@ -24,12 +24,23 @@ class Place(IntEnum):
     ALONE = 3
 
 
-BLANK = len(Place) * len(PHONES)
-OUTPUTS = BLANK + 1
+class PhoneSet:
+    """The outputs are laid out as [place][phone], and then the blank."""
+
+    def __init__(self, phones: Iterable[str]) -> None:
+        self.phones = tuple(phones)
+        self._index = {phone: index for index, phone in enumerate(self.phones)}
+        self.blank = len(Place) * len(self)
+        self.outputs = self.blank + 1
+
+    def __len__(self) -> int:
+        return len(self.phones)
+
+    def tagged(self, word: Pronunciation) -> list[int]:
+        return [
+            ((index == 0) * Place.FIRST + (index == len(word) - 1) * Place.LAST) * len(self) + self._index[phone]
+            for index, phone in enumerate(word)
+        ]
 
 
-def tagged_outputs(word: Pronunciation) -> list[int]:
-    return [
-        ((index == 0) * Place.FIRST + (index == len(word) - 1) * Place.LAST) * len(PHONES) + _INDEX[phone]
-        for index, phone in enumerate(word)
-    ]
+ENGLISH = PhoneSet(PHONES)

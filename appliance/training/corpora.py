@@ -5,14 +5,17 @@ from __future__ import annotations
 import csv
 import re
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from appliance.errors import UserError
 from firmware_iface.recording import recordings_under
 
 HELD_OUT_PERCENT = 6
+_EVEN_SHARE, _MOST_HELD_OUT = 0.16, 1000  # of a language's transcribed recordings
+_MOST_COUNTED = 50  # of one speaker's, so that all the others are not held out to match one who reads for hours
 
 
 @dataclass(frozen=True)
@@ -22,18 +25,42 @@ class CorpusEntry:
     speaker: str
     accent: str = ""  # as Common Voice tags it
     foreign: bool = False  # in another language than the model's
+    language: str = "en"
+    chosen_side: bool | None = None  # whether it is held out, where `evenly_held_out` has decided that
 
     @property
     def held_out(self) -> bool:
         """A fixed share of the speakers is kept from training, to calibrate on."""
-        return zlib.crc32(self.speaker.encode()) % 100 < HELD_OUT_PERCENT
+        return _lot(self.speaker) % 100 < HELD_OUT_PERCENT if self.chosen_side is None else self.chosen_side
+
+
+def evenly_held_out(utterances: list[CorpusEntry]) -> list[CorpusEntry]:
+    """Holds out speakers of every language, however few it has, where chance would leave many languages with none."""
+    spoken: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for each in utterances:
+        if each.text and spoken[each.language][each.speaker] < _MOST_COUNTED:
+            spoken[each.language][each.speaker] += 1
+    chosen = set()
+    for language, counts in spoken.items():
+        wanted, taken = min(_EVEN_SHARE * counts.total(), _MOST_HELD_OUT), 0
+        for speaker in sorted(counts, key=_lot):
+            if taken < wanted and counts[speaker] <= 1.5 * wanted - taken:
+                chosen.add((language, speaker))
+                taken += counts[speaker]
+        if not taken and len(counts) > 1:
+            chosen.add((language, min(counts, key=counts.__getitem__)))
+    return [replace(each, chosen_side=(each.language, each.speaker) in chosen) for each in utterances]
+
+
+def _lot(speaker: str) -> int:
+    return zlib.crc32(speaker.encode())
 
 
 def read_corpus(folder: Path) -> list[CorpusEntry]:
     """Every recording below `folder`, with its transcript where one of the known layouts gives it."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder")
-    for layout in (_librispeech, _common_voice, _common_voice_1, _kaldi, _sphinx, _speech_commands, _plain):
+    for layout in (_librispeech, _common_voice, _common_voice_1, _kaldi, _sphinx, _speech_commands, _one_voice, _plain):
         if found := [utterance for utterance in layout(folder) if utterance.path.exists()]:
             return found
     raise UserError(f"{folder}: holds no recordings")
@@ -56,13 +83,13 @@ def _librispeech(folder: Path) -> Iterator[CorpusEntry]:
 def _common_voice(folder: Path) -> Iterator[CorpusEntry]:
     for table in sorted(folder.rglob("validated.tsv")):
         rows = {row["path"]: row for row in csv.DictReader(_lines(table), delimiter="\t", quoting=csv.QUOTE_NONE)}
+        language = next(iter(rows.values()), {}).get("locale") or "en"
         for clip in recordings_under(table.with_name("clips")):
             if row := rows.get(clip.name):
-                yield CorpusEntry(
-                    clip, row["sentence"], row["client_id"], row.get("accents") or row.get("accent") or ""
-                )
+                accent = row.get("accents") or row.get("accent") or ""
+                yield CorpusEntry(clip, row["sentence"], row["client_id"], accent, language=language)
             else:
-                yield CorpusEntry(clip, None, clip.stem)
+                yield CorpusEntry(clip, None, clip.stem, language=language)
 
 
 def _common_voice_1(folder: Path) -> Iterator[CorpusEntry]:
@@ -89,6 +116,13 @@ def _sphinx(folder: Path) -> Iterator[CorpusEntry]:
 def _speech_commands(folder: Path) -> Iterator[CorpusEntry]:
     for clip in sorted(folder.rglob("*_nohash_*.wav")):
         yield CorpusEntry(clip, clip.parent.name, clip.name.split("_")[0])
+
+
+def _one_voice(folder: Path) -> Iterator[CorpusEntry]:
+    """As LJ Speech is laid out."""
+    for table in sorted(folder.glob("metadata.csv")):
+        for name, *texts in (line.split("|") for line in _lines(table) if "|" in line):
+            yield CorpusEntry(folder / "wavs" / f"{name}.wav", texts[-1], folder.name)
 
 
 def _plain(folder: Path) -> Iterator[CorpusEntry]:

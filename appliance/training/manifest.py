@@ -13,12 +13,16 @@ from firmware_iface.setting import setting
 
 @dataclass(frozen=True)
 class Manifest:
-    corpora: tuple[str, ...] = setting("Folders of speech in the model's language.")
+    corpora: tuple[str, ...] = setting('Folders of speech. "nl:FOLDER" gives the language of one that does not say.')
     foreign: tuple[str, ...] = setting("Folders of speech in other languages, heard for its accents alone.", ())
     noise: tuple[str, ...] = setting("Folders of noise or music, with no speech.", ())
 
     def utterances(self, root: Path) -> list[CorpusEntry]:
-        own = [each for name in self.corpora for each in read_corpus(root / name)]
+        own = [
+            replace(each, language=language or each.language)
+            for language, _, name in (entry.rpartition(":") for entry in self.corpora)
+            for each in read_corpus(root / name)
+        ]
         return own + [
             replace(each, text=None, foreign=True) for name in self.foreign for each in read_corpus(root / name)
         ]

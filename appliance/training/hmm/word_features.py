@@ -12,6 +12,7 @@ from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, chosen_kernels, usable_kernels
 from appliance.speech.model import RATE
 from appliance.speech.model_file import ModelFile
+from appliance.speech.neural_model import NEURAL_KINDS
 from appliance.speech.neural_scorer import LOOK, network_scorer
 from appliance.speech.score_table import score_table
 from appliance.speech.verifier import PREFIX as VERIFIER_PREFIX
@@ -57,7 +58,7 @@ def stock_of(neural: ModelFile) -> tuple[WordFeatures, Arrays]:
     stock = {
         name.removeprefix(STOCK_PREFIX): array for name, array in neural.arrays.items() if name.startswith(STOCK_PREFIX)
     }
-    if neural.kind != "neural" or not stock:
+    if neural.kind not in NEURAL_KINDS or not stock:
         raise UserError("words can only be taught on a model from `tipring train neural`, such as en")
     projection = {name: array for name, array in stock.items() if name.startswith("classify.")}
     return WordFeatures(shortened(neural, projection)), stock

@@ -17,10 +17,10 @@ _SHRINKAGE = 0.05  # there are fewer speakers than features, so they are made sm
 
 
 def accent_chances(recordings: list[Labelled]) -> NDArray[np.float64]:
-    """For each recording in the model's language, the chance that its accent is neither North American nor English."""
+    """For each recording in English, the chance that its accent is neither North American nor English."""
     tags = [each.utterance.accent for each in recordings]
     tagged = np.array([bool(tag) for tag in tags])
-    native = np.array([not each.utterance.foreign for each in recordings])
+    native = np.array([not each.utterance.foreign and each.utterance.language == "en" for each in recordings])
     accented = tagged & native & np.array([not _WELL_SERVED.search(tag) for tag in tags])
     speakers = defaultdict(list)
     for index in np.flatnonzero(tagged & native):

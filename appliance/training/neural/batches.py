@@ -11,11 +11,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from appliance.speech.phones import BLANK, OUTPUTS, PHONES, Place
+from appliance.speech.phones import Place
 from appliance.training.channel import Audio, over_the_line, rms
 from appliance.training.neural import student
 from appliance.training.neural.accents import accent_chances
-from appliance.training.neural.labels import FRAME_SAMPLES, Indices, Labelled, ctc_losses
+from appliance.training.neural.labels import FRAME_SAMPLES, Indices, Labelled, ctc_losses, within_language_limit
 from appliance.training.neural.teacher import STATE_SIZE
 from appliance.training.noises import Noises
 
@@ -47,7 +47,8 @@ class Batch:
 
 def word_cuts(recording: Labelled) -> tuple[Indices, Indices]:
     """Where the recording can be cut between words, its ends included: as indices of outputs, and as frames."""
-    places, frames = recording.outputs // len(PHONES), recording.frames
+    phones = recording.log_posteriors.shape[1] // len(Place)
+    places, frames = recording.outputs // phones, recording.frames
     inner = np.flatnonzero((places[:-1] & Place.LAST > 0) & (places[1:] & Place.FIRST > 0)) + 1
     between = (frames[inner - 1] + 2 * frames[inner] + 1) // 3
     return np.r_[0, inner, len(places)], np.r_[0, between, len(recording.states)]
@@ -56,6 +57,7 @@ def word_cuts(recording: Labelled) -> tuple[Indices, Indices]:
 class Batches:
     def __init__(self, recordings: list[Labelled], noises: Noises) -> None:
         self._recordings, self._noises = recordings, noises
+        self.outputs: int = recordings[0].log_posteriors.shape[1]
         self._filters = [student.narrowband_filters(warp) for warp in np.linspace(0.9, 1.1, 11)]
         # A text that many people read teaches little more than one that few did, and skews what the model expects.
         readers = Counter(" ".join(each.words) for each in recordings)
@@ -65,16 +67,16 @@ class Batches:
             * (1 + _ACCENT_BOOST * accented)
             for each, accented in zip(recordings, accent_chances(recordings), strict=True)
         ]
-        self._cumulative = np.cumsum(shares) / np.sum(shares)
+        self._cumulative = within_language_limit(recordings, np.array(shares)).cumsum()
 
     def draw(self, rng: Generator) -> Batch:
         batch = Batch(
             torch.empty(student.STACKED * BATCH_FRAMES, student.MEL_BINS),
             np.zeros((BATCH_FRAMES, STATE_SIZE), np.float32),
-            np.zeros((BATCH_FRAMES, OUTPUTS), np.float32),
+            np.zeros((BATCH_FRAMES, self.outputs), np.float32),
             [],
         )
-        batch.posteriors[:, BLANK] = 1
+        batch.posteriors[:, -1] = 1  # the blank
         start = 0
         while room := BATCH_FRAMES - start:
             add = self._add_speech if room > 40 and rng.random() > 0.07 else self._add_noise

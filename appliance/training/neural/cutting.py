@@ -9,6 +9,7 @@ from appliance.training.neural import student
 from appliance.training.neural.batches import Batch
 
 SMOOTHED, HIDDEN = 256, 512  # units in the stem and in each feed-forward layer: 114 million products a second
+_PHONE_EPOCHS = 8
 _RIDGE = 1e-4  # of the inputs' mean variance
 
 
@@ -33,6 +34,22 @@ def fit_imitation(network: student.Student, batches: list[Batch]) -> None:
     centred = rows - rows.mean(0)
     weights = torch.linalg.solve(_covariance(centred), (centred.T @ states).double() / len(rows)).T.float()
     _put(network.imitation, weights, states.mean(0) - weights @ rows.mean(0))
+
+
+def fit_phones(network: student.Student, batches: list[Batch]) -> None:
+    """Gives the network an output layer for the batches' phones, which its trained layers already go far to tell."""
+    late = sum(student.DELAYS)
+    with torch.no_grad():
+        rows = _inputs_of(network.phones, network, batches).unflatten(0, (len(batches), -1))[:, late:]
+    network.phones = nn.Linear(student.WIDTH, batches[0].posteriors.shape[1])
+    optimiser = torch.optim.AdamW(network.phones.parameters(), 4e-3, weight_decay=0.1)
+    for _ in range(_PHONE_EPOCHS):
+        for own, batch in zip(rows, batches, strict=True):
+            scores = network.phones(own).log_softmax(1)
+            optimiser.zero_grad()
+            (batch.ctc_loss(scores) - (torch.from_numpy(batch.posteriors[:-late]) * scores).sum(1).mean()).backward()
+            optimiser.step()
+    optimiser.zero_grad()
 
 
 def _inputs_of(linear: nn.Linear, network: student.Student, batches: list[Batch]) -> Tensor:

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from appliance.errors import UserError
 from appliance.speech.confidence import UNCALIBRATED
 from appliance.speech.model_file import ModelFile
-from appliance.speech.neural_model import WORD_START
-from appliance.speech.phones import BLANK, PHONES, Place
+from appliance.speech.neural_model import NEURAL_KINDS, phone_set_of
+from appliance.speech.phones import ENGLISH, PhoneSet, Place
 from appliance.training.int8 import packed_matrix, unpacked_matrix
 from appliance.training.neural import student, whisper
 
@@ -23,7 +23,6 @@ _SPOTTING |= {"border_seconds": 0.12, "start_shift_seconds": 0.0, "end_shift_sec
 # -75 dBFS. The scores of a last sound come out of the network in the second chunk after it.
 _GATE = {"rise": 8 / 40, "least_level": -0.7, "open_chunks": 2}
 _RECOGNITION = {
-    "silence": [BLANK],
     "speech_margin": 0.5,
     "least_speech_seconds": 0.12,
     "beam": 28,
@@ -36,11 +35,11 @@ Arrays = dict[str, NDArray[Any]]
 
 
 @torch.no_grad()
-def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile:
+def export(network: student.Student, said: list[NDArray[np.int64]], phones: PhoneSet = ENGLISH) -> ModelFile:
     """The model, as yet uncalibrated. `said` holds the tagged phones of each utterance that it was trained on."""
     arrays = _matrix("smooth", network.smooth) | _matrix("stack", network.stack) | _matrix("classify", network.phones)
     tensors = {"window": torch.hann_window(200), "filters": student.narrowband_filters().T, "norm": _norm(network.norm)}
-    arrays |= {"calibration": UNCALIBRATED, "rarity": _rarity(said)}
+    arrays |= {"calibration": UNCALIBRATED, "rarity": _rarity(said, phones)}
     for index, layer in enumerate(network.each_layer()):
         parts = ((each.weight, each.bias) for each in (layer.query, layer.key, layer.value))
         arrays |= attention_matrix(f"{index}.attend", *parts)
@@ -51,6 +50,7 @@ def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile
         tensors[f"{index}.bias"] = layer.attention_bias(student.CHUNK, student.WINDOW - student.CHUNK)
         tensors[f"{index}.taps"] = layer.taps
     settings = {
+        "phones": phones.phones,
         "heads": student.HEADS,
         "chunk": student.CHUNK,
         "window": student.WINDOW,
@@ -62,7 +62,7 @@ def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile
         "doubt_weight": 0.45,
         "border_weight": 2.5,
         "spotting": _SPOTTING,
-        "recognition": _RECOGNITION,
+        "recognition": _RECOGNITION | {"silence": [phones.blank]},
         "mumble_penalty": 0,
         "mumble_spread": True,
     }
@@ -74,9 +74,10 @@ def export(network: student.Student, said: list[NDArray[np.int64]]) -> ModelFile
 @torch.no_grad()
 def imported(file: ModelFile) -> student.Student:
     """All but the layer that imitates the teacher, which no model file holds."""
-    if file.kind != "neural" or tuple(file.settings["delays"]) != student.DELAYS:
+    if file.kind not in NEURAL_KINDS or tuple(file.settings["delays"]) != student.DELAYS:
         raise UserError("training can only go on from a model that `tipring train neural` made, such as en")
-    network = student.Student(len(file.arrays["smooth.scales"]), len(file.arrays["0.up.scales"]))
+    sizes = len(file.arrays["smooth.scales"]), len(file.arrays["0.up.scales"]), phone_set_of(file).outputs
+    network = student.Student(*sizes)
 
     def put_matrix(name: str, *parts: nn.Linear) -> None:
         weights, biases = (
@@ -105,11 +106,11 @@ def imported(file: ModelFile) -> student.Student:
     return network
 
 
-def _rarity(said: list[NDArray[np.int64]]) -> NDArray[np.float32]:
+def _rarity(said: list[NDArray[np.int64]], phones: PhoneSet) -> NDArray[np.float32]:
     """How surprising each tagged phone is after each other one in a word, scaled to an average of 1."""
     outputs = np.concatenate(list({each.tobytes(): each for each in said}.values()))
-    before = np.where(outputs // len(PHONES) & Place.FIRST, WORD_START, np.roll(outputs, 1))
-    counts = np.zeros((WORD_START + 1, BLANK))
+    before = np.where(outputs // len(phones) & Place.FIRST, phones.blank, np.roll(outputs, 1))
+    counts = np.zeros((phones.outputs, phones.blank))
     np.add.at(counts, (before, outputs), 1)
     overall = counts.sum(0) + 1
     smoothed = counts + 100 * overall / overall.sum()

@@ -6,16 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from appliance.speech.phones import OUTPUTS
+from appliance.speech.phones import ENGLISH
 from appliance.training.neural import hardware
 
 _WIDTH, _BLOCKS = 320, 3
 
 
 class PhoneHead(nn.Module):
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int = ENGLISH.outputs) -> None:
         super().__init__()
-        self.first, self.last = nn.Linear(inputs, _WIDTH), nn.Linear(_WIDTH, OUTPUTS)
+        self.first, self.last = nn.Linear(inputs, _WIDTH), nn.Linear(_WIDTH, outputs)
         self.blocks = nn.ModuleList(nn.Linear(3 * _WIDTH, _WIDTH) for _ in range(_BLOCKS))
 
     def forward(self, states: Tensor) -> Tensor:

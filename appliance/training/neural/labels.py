@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from appliance.speech import lexicon
-from appliance.speech.phones import BLANK, tagged_outputs
-from appliance.speech.spoken_forms import spoken_forms
+from appliance.speech.multilingual.catalogue import code_of
 from appliance.training.corpora import CorpusEntry
 from appliance.training.neural import hardware
 from appliance.training.neural.head import PhoneHead
 from appliance.training.neural.optimiser import Schedule, optimise
 from appliance.training.neural.teacher import STATE_SIZE
+from appliance.training.neural.transcription import Transcriber
 
 FRAME_SAMPLES = 320
 _HEAD_BATCH_FRAMES = 4096
+_LANGUAGE_LIMIT = 0.3  # of the training, where there are many languages
 _WORST_ALIGNMENT = -2.5  # nats a phone below the best free path; worse means that the text is not what was said
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,7 @@ class Labelled:
 
 
 def ctc_losses(scores: Tensor, stretches: list[slice], outputs: list[Indices]) -> Tensor:
+    """Here, as in every table of scores, the blank is the last column."""
     starts, stops = torch.tensor([(each.start, each.stop) for each in stretches]).clamp_max(len(scores)).T
     rows = (starts + torch.arange(int((stops - starts).max()))[:, None]).clamp_max(len(scores) - 1)
     return functional.ctc_loss(
@@ -51,21 +52,37 @@ def ctc_losses(scores: Tensor, stretches: list[slice], outputs: list[Indices]) -
         torch.from_numpy(np.concatenate(outputs)).to(scores.device),
         stops - starts,
         torch.tensor([len(said) for said in outputs]),
-        BLANK,
+        scores.shape[1] - 1,
         reduction="none",
         zero_infinity=True,
     )
 
 
-def labelled_recordings(utterances: list[CorpusEntry], shard_folder: Path, head_minutes: float) -> list[Labelled]:
+def within_language_limit(recordings: list[Labelled], shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The recordings' shares of training as chances, once a language that would drown the others is held down."""
+    _, language = np.unique(
+        [code_of(each.utterance.language) * (not each.utterance.foreign) for each in recordings], return_inverse=True
+    )
+    totals = np.bincount(language, shares)
+    if len(totals) > 1 / _LANGUAGE_LIMIT:
+        limit = (totals.sum() - totals.max()) * _LANGUAGE_LIMIT / (1 - _LANGUAGE_LIMIT)
+        shares = shares * np.minimum(limit / totals, 1)[language]
+    return np.asarray(shares / shares.sum())
+
+
+def labelled_recordings(
+    utterances: list[CorpusEntry], shard_folder: Path, head_minutes: float, transcriber: Transcriber | None = None
+) -> list[Labelled]:
+    """In the English phones, unless there is a transcriber."""
+    transcriber = transcriber or Transcriber()
     known = {(each.path.name, each.speaker): each for each in utterances}
     shards = {path.with_suffix(""): _read_shard(path, known) for path in sorted(shard_folder.glob("*.json"))}
     missing = [stem for stem in shards if not stem.with_suffix(".labels.npz").exists()]
     if missing:
-        _spell_out([recording for shard in shards.values() for recording in shard])
-        head = _train_head(
-            [each for shard in shards.values() for each in shard], head_minutes, shard_folder / "head.pt"
-        )
+        recordings = [recording for shard in shards.values() for recording in shard]
+        spell_out(recordings, transcriber)
+        head = PhoneHead(STATE_SIZE, transcriber.phone_set.outputs)
+        _train_head(head, recordings, head_minutes, shard_folder / "head.pt")
 
         def work(rank: int, count: int) -> None:
             for stem in missing[rank::count]:
@@ -88,23 +105,19 @@ def _read_shard(path: Path, known: dict[tuple[str, str], CorpusEntry]) -> list[L
     return recordings
 
 
-def _spell_out(recordings: list[Labelled]) -> None:
-    for recording in recordings:
-        recording.words = " ".join(readings[0] for readings in spoken_forms(recording.utterance.text or "")).split()
-    known = lexicon.pronounce({word for recording in recordings for word in recording.words})
-    for recording in recordings:
-        if not all(known[word] for word in recording.words):
-            recording.words = []
-        recording.outputs = np.array([n for word in recording.words for n in tagged_outputs(known[word][0])], np.int64)
+def spell_out(recordings: list[Labelled], transcriber: Transcriber) -> None:
+    for recording, words in zip(recordings, transcriber.words([each.utterance for each in recordings]), strict=True):
+        recording.words = [word for word, _ in words]
+        recording.outputs = np.array([n for _, said in words for n in transcriber.phone_set.tagged(said)], np.int64)
 
 
-def _train_head(recordings: list[Labelled], minutes: float, checkpoint: Path) -> PhoneHead:
+def _train_head(head: PhoneHead, recordings: list[Labelled], minutes: float, checkpoint: Path) -> None:
     usable = [each for each in recordings if each.words and not each.utterance.held_out]
-    head = PhoneHead(STATE_SIZE)
+    cumulative = within_language_limit(usable, np.ones(len(usable))).cumsum()[:-1]
 
     def losses(rng: Generator, _progress: float) -> dict[str, Tensor]:
         batch, frames = [], 0
-        while frames + len((drawn := usable[rng.integers(len(usable))]).states) <= _HEAD_BATCH_FRAMES:
+        while frames + len((drawn := usable[cumulative.searchsorted(rng.random())]).states) <= _HEAD_BATCH_FRAMES:
             batch.append(drawn)
             frames += len(drawn.states)
         states = np.pad(np.concatenate([each.states for each in batch]), ((0, _HEAD_BATCH_FRAMES - frames), (0, 0)))
@@ -113,18 +126,17 @@ def _train_head(recordings: list[Labelled], minutes: float, checkpoint: Path) ->
         return {"ctc": ctc_losses(scores, stretches, [each.outputs for each in batch]).sum() / frames}
 
     optimise(head, losses, Schedule(minutes, 2e-3, 2e-3, 1), checkpoint)
-    return head
 
 
 @torch.inference_mode()
 def _write_labels(head: PhoneHead, shard: list[Labelled], stem: Path) -> None:
     scores = head(torch.from_numpy(np.concatenate([each.states for each in shard])).float()).numpy()
-    labels = []
+    labels, blank = [], scores.shape[1] - 1
     for recording, heard in zip(shard, np.split(scores, np.cumsum([len(each.states) for each in shard])), strict=False):
         frames, fit = _align(heard, recording.outputs) if recording.words else (recording.frames, -np.inf)
         if fit < _WORST_ALIGNMENT:
             best = heard.argmax(1)
-            frames = np.flatnonzero((best != BLANK) & (np.diff(best, prepend=BLANK) != 0))
+            frames = np.flatnonzero((best != blank) & (np.diff(best, prepend=blank) != 0))
             recording.words, recording.outputs = [], best[frames]
         labels.append(np.stack([recording.outputs, frames]))
     np.save(stem.with_suffix(".posteriors.npy"), scores.astype(np.float16))
@@ -148,7 +160,7 @@ def _read_labels(shard: list[Labelled], stem: Path) -> None:
 
 def _align(scores: NDArray[np.float32], outputs: Indices) -> tuple[Indices, float]:
     """The first frame of each output on the best CTC path, and how well that path fits, in nats a phone."""
-    states = np.full(2 * len(outputs) + 1, BLANK)
+    states = np.full(2 * len(outputs) + 1, scores.shape[1] - 1)
     states[1::2] = outputs
     skip = np.where(states != np.roll(states, 2), 0, -np.inf)
     trellis = np.full((len(scores) + 1, len(states) + 2), -np.inf)

@@ -10,17 +10,20 @@ import torch
 
 from appliance.errors import UserError
 from appliance.speech.model_file import ModelFile
+from appliance.speech.multilingual.catalogue import code_of
+from appliance.speech.multilingual.folding import Folding
 from appliance.training.calibration import calibrated
-from appliance.training.corpora import HELD_OUT_PERCENT, CorpusEntry
+from appliance.training.corpora import CorpusEntry, evenly_held_out
 from appliance.training.hmm.word_stock import with_word_stock
 from appliance.training.neural.batches import Batches
-from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation
+from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation, fit_phones
 from appliance.training.neural.distil import distil
 from appliance.training.neural.export import export, imported
 from appliance.training.neural.labels import Labelled, labelled_recordings
 from appliance.training.neural.second_look import with_second_look
 from appliance.training.neural.student import Student, from_whisper
 from appliance.training.neural.teacher import write_shards
+from appliance.training.neural.transcription import Transcriber
 from appliance.training.neural.verifier import with_verifier
 from appliance.training.noises import Noises
 from appliance.training.phrase_trials import Spoken
@@ -30,7 +33,7 @@ _LEAST_WORDS = 150
 _HEAD_SHARE, _MOST_HEAD_MINUTES = 0.02, 4  # of the training time, for the layers that read phones from the teacher
 _UNCUT_SHARE = 0.15  # of the training time, in which Whisper learns to stream and shows which units it then needs
 _LOOK_SHARE = 0.1  # of the training time, and on top of it
-_CUT_BATCHES = 8
+_CUT_BATCHES, _PHONE_BATCHES = 8, 60
 
 
 def train(
@@ -43,7 +46,10 @@ def train(
 ) -> Iterator[ModelFile]:
     """From Whisper, or on from the model `start`. Gives the model and then, if `large`, the same with a second look."""
     torch.set_num_threads(1)  # the stages fork a process for each core
-    for side, whose in ((False, "training"), (True, f"held-out ({HELD_OUT_PERCENT}%)")):
+    transcriber = _transcriber(utterances, start)
+    if transcriber.folding:
+        utterances = evenly_held_out(utterances)
+    for side, whose in ((False, "training"), (True, "held-out")):
         words = {word for each in utterances if each.held_out == side for word in (each.text or "").split()}
         if len(words) < _LEAST_WORDS:
             raise UserError(
@@ -52,33 +58,48 @@ def train(
     network = imported(start) if start else None
     noises = Noises(noise_folders, np.random.default_rng(0))
     write_shards(utterances, work / "shards")
-    recordings = labelled_recordings(utterances, work / "shards", min(_HEAD_SHARE * minutes, _MOST_HEAD_MINUTES))
+    head_minutes = min(_HEAD_SHARE * minutes, _MOST_HEAD_MINUTES)
+    recordings = labelled_recordings(utterances, work / "shards", head_minutes, transcriber)
     batches = Batches([each for each in recordings if not each.utterance.held_out], noises)
     held_out = [each for each in recordings if each.utterance.held_out and each.words]
+    if transcriber.folding:  # English has a model of its own, and far more speech: it would set the confidence
+        held_out = [each for each in held_out if code_of(each.utterance.language) != "en"] or held_out
     speech = [Spoken(each.audio, each.words) for each in held_out]
     network = trained(network, batches, Batches(held_out, noises), work, minutes)
-    yield (file := finished(network, recordings, speech, noises))
+    yield (file := finished(network, recordings, speech, noises, transcriber))
     if large:
         yield with_second_look(file, batches, speech, noises, _LOOK_SHARE * minutes, work / "look.pt")
 
 
+def _transcriber(utterances: list[CorpusEntry], start: ModelFile | None) -> Transcriber:
+    if start and start.kind == "multilingual":
+        return Transcriber.of(start)
+    english = all(each.foreign or code_of(each.language) == "en" for each in utterances)
+    return Transcriber(None if english else Folding.shared())
+
+
 def trained(network: Student | None, batches: Batches, held_out: Batches, work: Path, minutes: float) -> Student:
     if network is None:
-        network, positions = from_whisper()
+        network, positions = from_whisper(batches.outputs)
         distil(network, batches, held_out, _UNCUT_SHARE * minutes, work / "uncut.pt", positions)
         minutes *= 1 - _UNCUT_SHARE
     if (work / "student.pt").exists():
-        network = Student(SMOOTHED, HIDDEN)
+        network = Student(SMOOTHED, HIDDEN, batches.outputs)
     else:
         samples = batches.fixed(_CUT_BATCHES)
         cut(network, samples)
         fit_imitation(network, samples)
+        if network.phones.out_features != batches.outputs:
+            fit_phones(network, batches.fixed(_PHONE_BATCHES))
     distil(network, batches, held_out, minutes, work / "student.pt")
     return network
 
 
-def finished(network: Student, recordings: list[Labelled], speech: list[Spoken], noises: Noises) -> ModelFile:
-    file = export(network, [each.outputs for each in recordings if each.words and not each.utterance.held_out])
+def finished(
+    network: Student, recordings: list[Labelled], speech: list[Spoken], noises: Noises, transcriber: Transcriber
+) -> ModelFile:
+    said = [each.outputs for each in recordings if each.words and not each.utterance.held_out]
+    file = transcriber.marked(export(network, said, transcriber.phone_set))
     file = with_word_stock(file, [each.audio for each in speech], noises)
     for fitted in (calibrated, with_verifier, with_rejection_fitted):
         file = fitted(file, speech, noises)

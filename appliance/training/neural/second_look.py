@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 def with_second_look(
     file: ModelFile, batches: Batches, speech: Sequence[Spoken], noises: Noises, minutes: float, checkpoint: Path
 ) -> ModelFile:
-    head = PhoneHead(2 * WIDTH)
+    head = PhoneHead(2 * WIDTH, batches.outputs)
     train_head(head, model_from(with_encoder(file, head)), batches, minutes, checkpoint)
     return with_doubt_fitted(with_encoder(file, head), speech, noises)
 

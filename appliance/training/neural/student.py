@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from appliance.speech.phones import OUTPUTS
+from appliance.speech.phones import ENGLISH
 from appliance.training.neural import whisper
 from appliance.training.neural.teacher import STATE_SIZE
 
@@ -87,13 +87,13 @@ def _with_history(rows: Tensor) -> Tensor:
 
 
 class Student(nn.Module):
-    def __init__(self, smoothed: int = WIDTH, hidden: int = 4 * WIDTH) -> None:
+    def __init__(self, smoothed: int = WIDTH, hidden: int = 4 * WIDTH, outputs: int = ENGLISH.outputs) -> None:
         """The units of the stem and of each feed-forward layer are Whisper's, unless they have been cut."""
         super().__init__()
         self.smooth, self.stack = nn.Linear(3 * MEL_BINS, smoothed), nn.Linear(STACKED * smoothed, WIDTH)
         self.layers = nn.ModuleList(Layer(delay, hidden) for delay in DELAYS)
         self.norm = nn.LayerNorm(WIDTH)
-        self.phones, self.imitation = nn.Linear(WIDTH, OUTPUTS), nn.Linear(WIDTH, STATE_SIZE)
+        self.phones, self.imitation = nn.Linear(WIDTH, outputs), nn.Linear(WIDTH, STATE_SIZE)
 
     def each_layer(self) -> list[Layer]:
         return [layer for layer in self.layers if isinstance(layer, Layer)]
@@ -113,9 +113,9 @@ class Student(nn.Module):
         return self.phones(rows), self.imitation(rows)
 
 
-def from_whisper() -> tuple[Student, Tensor]:
+def from_whisper(outputs: int = ENGLISH.outputs) -> tuple[Student, Tensor]:
     """The student at the start of training, and Whisper's position vectors at its frame rate."""
-    source, student = whisper.encoder_weights(SOURCE), Student()
+    source, student = whisper.encoder_weights(SOURCE), Student(outputs=outputs)
     weights = student.state_dict()
     first, second = source["conv1.weight"], source["conv2.weight"].unbind(2)
     silent_band = -0.7  # what Whisper's front end gives for the empty bins above 4 kHz

@@ -17,7 +17,7 @@ from torch.nn import functional
 from appliance.speech.c_objects import Pointer, pointer
 from appliance.speech.model import Model, model_from
 from appliance.speech.model_file import ModelFile
-from appliance.speech.phones import BLANK, PHONES, Place
+from appliance.speech.phones import ENGLISH, Place
 from appliance.speech.spotting import PhrasePlan
 from appliance.speech.verifier import PREFIX, Verifier
 from appliance.training.noises import Noises
@@ -61,9 +61,9 @@ class Tracer(Verifier):
 
 
 class VerifierNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, phones: int = len(ENGLISH)) -> None:
         super().__init__()
-        self.by_phone, self.by_place = (nn.Parameter(torch.zeros(len(kind), WIDTH)) for kind in (PHONES, Place))
+        self.by_phone, self.by_place = (nn.Parameter(torch.zeros(count, WIDTH)) for count in (phones, len(Place)))
         self.recurrent = nn.Linear(lib.TR_PHONE_CLUES + WIDTH, WIDTH, bias=False)
         self.pooled, self.verdict = nn.Linear(2 * WIDTH + lib.TR_PATH_CLUES, WIDTH), nn.Linear(WIDTH, 1)
 
@@ -97,12 +97,12 @@ def with_verifier(file: ModelFile, speech: Sequence[Spoken], noises: Noises) -> 
     model, rng = model_from(file), np.random.default_rng(1)
     found = [each for _ in range(_LINES) for each in examples(model, HeardSpeech(model, speech, noises, rng), rng)]
     log.info("training the verifier on %d candidates, of which %d are right", len(found), sum(e.right for e in found))
-    return replace(file, arrays=file.arrays | fitted_network(found, rng).arrays())
+    return replace(file, arrays=file.arrays | fitted_network(found, rng, len(model.phones)).arrays())
 
 
 def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Candidate]:
     rows = np.empty((int(_TRACE_ROWS_AN_HOUR * heard.hours), lib.TR_TRACE_WIDTH), np.float32)
-    model.verifier = tracer = Tracer(BLANK, {}, rows)
+    model.verifier = tracer = Tracer(len(Place) * len(model.phones), {}, rows)
     for chosen in heard.lists(_LISTS_A_LINE, _LIST_SIZE, rng):
         plan, trials = heard.trials(model, chosen)
         traced = tracer.candidates(plan)
@@ -114,9 +114,9 @@ def examples(model: Model, heard: HeardSpeech, rng: Generator) -> Iterator[Candi
                     yield Candidate(own.copy(), bool(trial.right[index]), weights[index])
 
 
-def fitted_network(found: list[Candidate], rng: Generator) -> VerifierNetwork:
+def fitted_network(found: list[Candidate], rng: Generator, phones: int = len(ENGLISH)) -> VerifierNetwork:
     torch.manual_seed(0)
-    network, alike = VerifierNetwork(), list(by_length(found))
+    network, alike = VerifierNetwork(phones), list(by_length(found))
     batches = [(group, first) for group in alike for first in range(0, len(group[0]), _BATCH)]
     others = [weights for weights in network.parameters() if weights is not network.by_phone]
     optimiser = torch.optim.AdamW(others, fused=True)

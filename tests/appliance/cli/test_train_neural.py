@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from appliance.speech.model import Doubt, load_model
-from appliance.speech.phones import BLANK
+from appliance.speech.phones import ENGLISH
 from appliance.speech.score_table import score_table
 from appliance.training.corpora import CorpusEntry
 from tests.rig.command import tipring
@@ -33,7 +33,7 @@ def write_corpus(folder):
 
 def likeness_to_en(model):
     """Of its scores. Its hits would tell little, as so small a corpus cannot calibrate it."""
-    tables = (score_table(load_model(name), prompt("agent-pass"))[:, :BLANK] for name in ("en", model))
+    tables = (score_table(load_model(name), prompt("agent-pass"))[:, : ENGLISH.blank] for name in ("en", model))
     return np.corrcoef([(table - table.mean(0) - table.mean(1, keepdims=True)).ravel() for table in tables])[0, 1]
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,7 @@ def test_safetensors_reads_the_same_arrays():
         (lambda data: b"RIFF" + data, "not a tipring model"),
         (lambda data: data[:-1], "checksum"),
         (lambda data: data[:-9000] + bytes([data[-9000] ^ 1]) + data[-8999:], "checksum"),
-        (lambda data: data.replace(b'"tipring_format": "1"', b'"tipring_format": "2"'), "newer tipring"),
+        (lambda data: re.sub(rb'(?<="tipring_format": ")\d', b"9", data, count=1), "newer tipring"),
     ],
 )
 def test_a_damaged_file_is_refused_with_the_cause(tmp_path, damage, cause):

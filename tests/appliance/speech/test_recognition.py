@@ -10,7 +10,7 @@ import pytest
 from appliance.speech import lexicon
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
-from appliance.speech.phones import BLANK, tagged_outputs
+from appliance.speech.phones import ENGLISH
 from appliance.speech.recognition import GrammarSearch, SpeechBegan, Utterance, compile_grammar, interpreted
 from appliance.speech.recognition_settings import RecognitionSettings
 from appliance.speech.rejection import Rejection
@@ -50,7 +50,7 @@ def test_a_rejected_utterance_has_its_best_sentence_and_silence_has_none(plan, h
 @pytest.mark.parametrize("rejection", Rejection)
 def test_background_noise_does_not_add_up_against_a_sentence(en, plan, rejection):
     table = scores_of(3.0, "john", 30.0, "smith", 300.0)
-    table[table[:, BLANK] == 0, BLANK] = -0.05
+    table[table[:, ENGLISH.blank] == 0, ENGLISH.blank] = -0.05
     [heard] = Decoder(en).search_table(plan(NAMES, rejection=rejection), table)
     assert (heard.value, heard.rejected) == ("1", False)
 
@@ -84,8 +84,8 @@ def test_digits_as_people_say_them(plan, hear):
 @pytest.mark.parametrize("heard_as", ["oh", "ah"])
 def test_a_faint_short_word_is_not_dropped_from_a_number_with_confidence(en, plan, heard_as):
     table = scores_of("nine", heard_as, "four")
-    faint = table[:, tagged_outputs(lexicon.look_up(heard_as)[0])[0]] == 0
-    table[faint, BLANK] = -2.0
+    faint = table[:, ENGLISH.tagged(lexicon.look_up(heard_as)[0])[0]] == 0
+    table[faint, ENGLISH.blank] = -2.0
     [heard] = Decoder(en).search_table(plan("$<builtin:digits>"), table)
     assert heard.value == "904" or heard.rejected
 
@@ -167,7 +167,7 @@ def test_a_live_line_waits_longer_where_more_may_follow(plan, hear):
 
 def test_a_click_is_no_utterance_and_endless_speech_is_cut(en, plan, hear):
     table = scores_of()
-    table[30, [BLANK, *tagged_outputs(("K",))]] = -5, 0
+    table[30, [ENGLISH.blank, *ENGLISH.tagged(("K",))]] = -5, 0
     assert Decoder(en).search_table(plan(NAMES, live=True), table) == []
     first = hear(plan(NAMES, live=True), *["music"] * 100)[1]
     assert (first.rejected, first.end - first.start) == (True, pytest.approx(30, abs=0.1))

@@ -7,10 +7,9 @@ import pytest
 
 from appliance.speech.decoder import Decoder
 from appliance.speech.network import Mumble
-from appliance.speech.neural_model import BEST
-from appliance.speech.phones import OUTPUTS, tagged_outputs
+from appliance.speech.phones import ENGLISH
 from appliance.speech.spotting import compile_phrases
-from tests.rig.scores import scores_of
+from tests.rig.scores import BEST, scores_of
 
 
 def spot(model, phrases, *script, threshold=0.5):
@@ -50,7 +49,7 @@ def test_a_long_phrase_does_not_fire_on_most_of_itself(en):
 
 def test_a_phrase_does_not_end_where_its_word_goes_on(en):
     table = scores_of("sixteen")
-    _, inner_s, last_s = tagged_outputs(("S", "S", "S"))
+    _, inner_s, last_s = ENGLISH.tagged(("S", "S", "S"))
     table[table[:, inner_s] == 0, last_s] = 0  # it sounds just as much like the end of "six"
     assert Decoder(en).search_table(compile_phrases(en, ["six"]), table) == []
     assert heard(en, ["six"], "six", "teams") == ["six"]
@@ -85,7 +84,7 @@ def test_no_phrases_give_no_hits(en):
     ("mumble", "gain"),
     [
         (
-            Mumble([[output] for output in range(OUTPUTS)], penalty=0.25),
+            Mumble([[output] for output in range(ENGLISH.outputs)], penalty=0.25),
             0.25 * 11,
         ),  # six phones, each followed by a blank
         (Mumble([[BEST]], penalty=0.25, spread=True), 0.25 * 16),  # those, and five more frames of its borders

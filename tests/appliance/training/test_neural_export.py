@@ -4,7 +4,7 @@ import torch
 
 from appliance.speech.c_objects import usable_kernels
 from appliance.speech.model import model_from
-from appliance.speech.phones import OUTPUTS
+from appliance.speech.phones import ENGLISH
 from appliance.speech.score_table import score_table
 from appliance.training.neural import cutting, student
 from appliance.training.neural.batches import Batch
@@ -43,7 +43,7 @@ def test_the_c_scorer_follows_pytorch(network, kernels):
     file = export(network, [np.arange(100)])
     file.settings.update(place_weight=1.0, gate={})
 
-    scores = score_table(model_from(file, kernels), samples)[: frames - late, :OUTPUTS]
+    scores = score_table(model_from(file, kernels), samples)[: frames - late, : ENGLISH.outputs]
 
     difference = scores - logits
     difference -= difference.mean(1, keepdims=True)

@@ -9,7 +9,7 @@ from appliance.speech.c_objects import usable_kernels
 from appliance.speech.model import BUILT_IN, model_from
 from appliance.speech.model_file import read_model
 from appliance.speech.neural_scorer import encoded
-from appliance.speech.phones import OUTPUTS
+from appliance.speech.phones import ENGLISH
 from appliance.training.neural import second_look, student, whisper
 from appliance.training.neural.head import PhoneHead
 from tests.rig.speech import prompt
@@ -44,5 +44,5 @@ def test_the_c_encoder_follows_whisper_and_the_head(file, head, kernels):
     assert torch.cosine_similarity(states[1] - states[1].mean(0), expected - expected.mean(0)).mean() > 0.9
     with torch.no_grad():
         posteriors = head(states)
-    difference = scores[..., :OUTPUTS] - posteriors
+    difference = scores[..., : ENGLISH.outputs] - posteriors
     assert (difference - difference.mean(-1, keepdims=True)).std() < 0.1 * posteriors.std(1).mean()

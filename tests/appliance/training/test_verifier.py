@@ -7,7 +7,7 @@ import torch
 from appliance.speech.decoder import Decoder
 from appliance.speech.model import BUILT_IN, model_from
 from appliance.speech.model_file import read_model
-from appliance.speech.phones import BLANK
+from appliance.speech.phones import ENGLISH
 from appliance.speech.score_table import score_table
 from appliance.speech.spotting import compile_phrases
 from appliance.training.neural.verifier import Candidate, Tracer, VerifierNetwork, fitted_network
@@ -25,7 +25,7 @@ def test_the_c_verifier_follows_pytorch():
     table = score_table(model, prompt("demo-congrats"))
     phrases = ["congratulations", "you have successfully installed", "open source", "configuration"]
     judged = Decoder(model).search_table(compile_phrases(model, phrases, 0.01), table)
-    model.verifier = tracer = Tracer(BLANK, {}, np.empty((10_000, lib.TR_TRACE_WIDTH), np.float32))
+    model.verifier = tracer = Tracer(ENGLISH.blank, {}, np.empty((10_000, lib.TR_TRACE_WIDTH), np.float32))
     Decoder(model).search_table(plan := compile_phrases(model, phrases, 0.01), table)
 
     traced = tracer.candidates(plan)
@@ -42,7 +42,7 @@ def test_it_learns_that_one_bad_phone_is_worse_than_many_weak_ones():
 
     def example(right):
         rows = np.zeros((1 + (phones := int(rng.integers(8, 12))), lib.TR_TRACE_WIDTH), np.float32)
-        rows[1:, 0] = rng.integers(BLANK, size=phones)
+        rows[1:, 0] = rng.integers(ENGLISH.blank, size=phones)
         rows[1:, 1] = -3 * rng.dirichlet(np.full(phones, 20 if right else 0.05))
         return Candidate(rows, right, 1.0)
 

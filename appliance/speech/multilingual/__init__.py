@@ -1,0 +1,1 @@
+"""How the model that many languages share reads each of them."""

@@ -1,0 +1,70 @@
+"""How people say what they type in a language other than English: numbers, signs and initials as words."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from appliance.speech.language import written_form
+from appliance.speech.multilingual.catalogue import KnownLanguage
+from appliance.speech.spoken_forms import Readings
+
+SIGNS = "%&+@=°€$£"
+_MOST_DIGITS = 9  # in a number that is read as a whole
+_MOST_INITIALS = 5
+_PRICE = re.compile(r"([€$£]) ?(\d+(?:[ .,]\d+)*+)(?! ?[€$£])")
+_ITEM = re.compile(
+    rf"""(?P<groups>[1-9]\d{{0,2}}(?P<mark>[ .,'])\d{{3}}(?:(?P=mark)\d{{3}})?)(?![.,]?\d)
+       | (?P<uneven>\d+[.,]\d+(?![.,]?\d) | \d+(?:[ºª]|(?:er|re|e|ème)\b))
+       | (?P<digits>\d+)
+       | [{SIGNS}] | [^\s\d{SIGNS}.,']+(?:'[^\s\d{SIGNS}.,']+)*""",
+    re.VERBOSE,
+)
+
+
+def written_forms(text: str, language: KnownLanguage) -> list[Readings]:
+    """The readings of each item of `text`. Punctuation is dropped; any other unknown sign is kept as a word."""
+    plain = "".join(map(_plain, unicodedata.normalize("NFC", text)))
+    items = _ITEM.finditer(_PRICE.sub(r"\2 \1", plain))  # a currency is said last, wherever it is written
+    return [list(dict.fromkeys(_read(item, language))) for item in items]
+
+
+def _plain(sign: str) -> str:
+    kind = unicodedata.category(sign)
+    if sign in "‘’ʼ`´":
+        return "'"
+    return "" if kind == "Cf" else " " if kind[0] in "PCZ" and sign not in f"{SIGNS}.,'" else sign
+
+
+def _read(item: re.Match[str], language: KnownLanguage) -> Readings:
+    if item["groups"]:
+        groups = item["groups"].split(item["mark"])
+        readings = _number("".join(groups), language)
+        if item["mark"] == " ":  # as a telephone number is read
+            readings.append(" ".join(_number(group, language)[0] for group in groups))
+        return readings + [item[0]] * (item["mark"] == "," and len(groups) == 2)
+    if item["uneven"]:  # espeak-ng reads fractions and ordinals
+        return [item[0]]
+    if item["digits"]:
+        return _number(item[0], language)
+    word = written_form(item[0].translate({ord("I"): "ı", ord("İ"): "i"}) if language.dotless_i else item[0])
+    readings = language.said.get(word, word).split("|")
+    if item[0].isupper() and 1 < len(word) <= _MOST_INITIALS:
+        readings.append(" ".join(f"{letter}." for letter in word))
+    return readings
+
+
+def _number(digits: str, language: KnownLanguage) -> Readings:
+    whole = _in_words(int(digits), language) if len(digits) <= _MOST_DIGITS and int(digits[0]) else []
+    if whole and len(digits) <= 2:
+        return whole
+    return [*whole, " ".join(_in_words(int(digit), language)[0] for digit in digits)]
+
+
+def _in_words(number: int, language: KnownLanguage) -> Readings:
+    if not language.numbers:
+        return [str(number)]
+    from num2words import num2words  # slow to import, and most phrases have no digits
+
+    *first, last = re.split(r"[-,\s]+", written_form(num2words(number, lang=language.numbers)).strip())
+    return [" ".join([*first, form]) for form in language.numerals.get(last, last).split("|")]
