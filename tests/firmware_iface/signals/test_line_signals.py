@@ -1,8 +1,10 @@
 import numpy as np
+import phonenumbers
 import pytest
 
-from firmware_iface.countries import COUNTRIES
+from firmware_iface.countries import country_of
 from firmware_iface.events import KEYS, CallerId, Key, Stream, Tone
+from firmware_iface.national_tones import published_tones
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.signals.monitor import BLOCK_BYTES, Monitor
 from firmware_iface.signals.tones import ToneDetector
@@ -42,29 +44,44 @@ def test_a_key_that_the_source_reports_too_counts_once():
 @pytest.mark.parametrize("name", ["dial", "ringback", "busy", "congestion"])
 @pytest.mark.parametrize("amplitude", [4000, 500])
 def test_each_tone_is_reported_once(country, name, amplitude):
-    hertz, milliseconds = getattr(COUNTRIES[country], name)
+    _, hertz, _, milliseconds = next(tone for tone in country_of(country).tones if tone.name == name)
     tone = sounds.cadence(hertz, milliseconds or (2000,), 5, amplitude)
     assert hear(Tone, speech(), tone, country=country) == [Tone(name)]
 
 
+def heard_in(country, name, hertz, modulation, milliseconds):
+    cycles = 3 if 0 < sum(milliseconds) < 3000 else 2 if milliseconds else 1
+    tone = np.pad(sounds.cadence(hertz, milliseconds or (3000,), cycles, 2000), (800, 3200))
+    pcm = (tone * (1 + 0.8 * np.sin(2 * np.pi * modulation / 8000 * np.arange(len(tone))))).astype(np.int16).tobytes()
+    detector = ToneDetector(country)
+    return {each.name for at in range(0, len(pcm), BLOCK_BYTES) for each in detector.feed(pcm[at : at + BLOCK_BYTES])}
+
+
 def test_every_countrys_tones_are_told_apart():
-    """But for busy and congestion where they are alike, or one begins as the other; both end a call."""
-    wrong = []
-    for country, tones in COUNTRIES.items():
-        for name in ("dial", "ringback", "busy", "congestion"):
-            hertz, milliseconds = getattr(tones, name)
-            tone = sounds.cadence(
-                hertz, milliseconds or (3000,), 2 if name == "ringback" else 3 if milliseconds else 1, 2000
-            )
-            detector, pcm = ToneDetector(country), np.pad(tone, (800, 3200)).astype(np.int16).tobytes()
-            heard = {
-                each.name
-                for at in range(0, len(pcm), BLOCK_BYTES)
-                for each in detector.feed(pcm[at : at + BLOCK_BYTES])
-            }
-            if not heard or heard - ({"busy", "congestion"} if name in ("busy", "congestion") else {name}):
-                wrong.append((country, name, heard))
-    assert not wrong, str(wrong)
+    """But for those that are alike, or begin alike, and all end a call: busy, congestion, and a dial tone in bursts."""
+    wrong, countries = [], (*published_tones(), *map(str.lower, phonenumbers.SUPPORTED_REGIONS))
+    for tones, country in {tuple(country_of(country).tones): country for country in sorted(countries)}.items():
+        assert {"ringback", "busy", "dial"} <= {tone.name for tone in tones} or country == "iq"
+        for tone in tones:
+            heard, may_end = heard_in(country, *tone), tone.milliseconds and tone.name != "ringback"
+            if not heard or heard - {tone.name, *(("busy", "congestion") if may_end else ())}:
+                wrong.append((country, tone, heard))
+    assert not wrong, "\n".join(map(str, wrong))
+
+
+@pytest.mark.parametrize(
+    ("country", "tone"),
+    [
+        ("tr", ("busy", (450,), 0, (500, 500))),
+        ("kr", ("ringback", (440, 480), 0, (1000, 2000))),
+        ("ar", ("busy", (425,), 0, (300, 200))),
+        ("jo", ("busy", (420,), 40, (500, 500))),
+        ("pr", ("busy", (480, 620), 0, (500, 500))),
+        ("ua", ("busy", (425,), 0, (400, 400))),
+    ],
+)
+def test_a_published_tone_is_heard(country, tone):
+    assert heard_in(country, *tone) == {tone[0]}
 
 
 @pytest.mark.parametrize("tone", [sounds.cadence((1100,), (500, 3000), 3), sounds.tone((2100,), 3)])

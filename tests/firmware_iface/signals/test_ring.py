@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from firmware_iface.countries import COUNTRIES
 from firmware_iface.events import Ring, Stream
+from firmware_iface.national_tones import published_tones
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.signals.monitor import Monitor
 from tests.rig import line_sounds as sounds
@@ -63,7 +63,7 @@ def test_a_ring_that_follows_closely_on_a_louder_caller_id():
 
 def test_tones_keys_and_deep_voices_are_no_ring():
     tones = [
-        sounds.tone(hertz, 1) for hertz in sorted({tone.hertz for each in COUNTRIES.values() for tone in each[1:5]})
+        sounds.tone(hertz, 1) for hertz in sorted({tone.hertz for each in published_tones().values() for tone in each})
     ]
     pairs = sounds.key_presses("123456789*0#", 0.5, 0.2)
     assert hear(Ring, *(np.pad(tone, 4000) for tone in tones), pairs, np.repeat(speech(), 2)) == []
