@@ -14,6 +14,7 @@ from appliance.reporting.events import BOX, Event
 LATE_SECONDS = 120
 MOST_PHRASES = 6
 MOST_NAME_CHARACTERS = 60
+MOST_BODY_CHARACTERS = 950  # Pushover takes 1,024, and a note of lateness may follow
 
 
 class Notification(NamedTuple):
@@ -24,6 +25,7 @@ class Notification(NamedTuple):
 
 def notification_of(event: Event, box: str, zone: tzinfo | None, now: float) -> Notification:
     title, body, kind = _words(event, box, _when(event, zone))
+    body = body if len(body) <= MOST_BODY_CHARACTERS else f"{body[:MOST_BODY_CHARACTERS]}…"
     if not event.time_uncertain and now - event.time > LATE_SECONDS:
         title = f"Earlier: {title}"
         body += f" This message was held up for {_duration(now - event.time)}."
