@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.errors import UserError
-from appliance.speech.decoder import Decoder
+from appliance.speech.decoder import Channels, Decoder
 from appliance.speech.model import DEFAULT_MODEL, load_model
 from appliance.speech.spotting import DEFAULT_THRESHOLD, Hit, compile_phrases
-from firmware_iface.audio import RATE, Samples
+from firmware_iface.audio import RATE
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import Recording
 from firmware_iface.recording.conversion import Converter
@@ -85,8 +85,7 @@ class SpotterStream:
 
     def __init__(self, spotter: Spotter, rate: int, channels: int) -> None:
         self._converter, self._block_samples = Converter(rate, channels), _BLOCK_SECONDS * rate
-        self._decoder = Decoder(spotter._model)
-        self._channels = [self._decoder.open(spotter._plan) for _ in range(channels)]
+        self._channels = Channels(Decoder(spotter._model), spotter._plan, channels)
         self._finished = False
 
     def feed(self, samples: Audio) -> list[PhraseHit]:
@@ -94,32 +93,22 @@ class SpotterStream:
         if self._finished:
             raise ValueError("the stream is finished")
         samples = _as_columns(samples)
-        if samples.shape[1] != len(self._channels):
-            raise ValueError(f"the samples have the shape {samples.shape}, not (samples, {len(self._channels)})")
+        if samples.shape[1] != (channels := len(self._channels.streams)):
+            raise ValueError(f"the samples have the shape {samples.shape}, not (samples, {channels})")
         hits = []
         for first in range(0, len(samples), self._block_samples):
             if not np.isfinite(block := samples[first : first + self._block_samples]).all():
                 raise ValueError("the samples hold NaN or infinity")
             with _as_value_errors("the audio cannot be used: "):
-                hits += self._hear(self._converter.convert(block))
+                hits += _hits(self._channels.feed(self._converter.convert(block)))
         return hits
 
     def finish(self) -> list[PhraseHit]:
         """The last hits. No more can be fed."""
         if self._finished:
             return []
-        self._finished, hits = True, self._hear(self._converter.finish())
-        for channel in self._channels:
-            channel.finish()
-        return hits + self._hear(None)
-
-    def _hear(self, block: Samples | None) -> list[PhraseHit]:
-        feeds = [] if block is None else list(zip(self._channels, (each.tobytes() for each in block.T), strict=True))
-        return [
-            PhraseHit(hit.phrase, hit.start, hit.end, hit.confidence, hit.heard, self._channels.index(channel))
-            for channel, hit in self._decoder.step(feeds)
-            if isinstance(hit, Hit)
-        ]
+        self._finished = True
+        return _hits(self._channels.feed(self._converter.finish()) + self._channels.finish())
 
 
 def spot(
@@ -149,6 +138,14 @@ def _as_columns(samples: Audio) -> Audio:
     if samples.ndim not in (1, 2):
         raise ValueError(f"the samples must have one or two dimensions, not {samples.ndim}")
     return samples[:, None] if samples.ndim == 1 else samples
+
+
+def _hits(results: list[tuple[int, object]]) -> list[PhraseHit]:
+    return [
+        PhraseHit(hit.phrase, hit.start, hit.end, hit.confidence, hit.heard, channel)
+        for channel, hit in results
+        if isinstance(hit, Hit)
+    ]
 
 
 def _in_order(hits: list[PhraseHit]) -> list[PhraseHit]:

@@ -19,7 +19,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from appliance.callers.remembered import Remembered
 from appliance.control.cable import Cable, CableGuard, cable_of
@@ -136,6 +136,18 @@ def lasting(
             control.run(steps.close)
 
     return call
+
+
+class Waiting(Generic[R]):
+    """Takes a lasting operation's steps in a `for` loop, and then has its `result`."""
+
+    result: R
+
+    def __init__(self, steps: Generator[None, None, R]) -> None:
+        self._steps = steps
+
+    def __iter__(self) -> Generator[None, None, None]:
+        self.result = yield from self._steps
 
 
 def as_data(value: Any) -> Any:

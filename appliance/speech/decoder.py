@@ -132,17 +132,14 @@ class Decoder:
 
     def decode(self, plan: Plan, blocks: Iterable[NDArray[np.int16]]) -> Iterator[tuple[int, object]]:
         """A whole recording, in blocks of (samples, channels), from a fresh state: each result with its channel."""
-        streams: list[Decoding] = []
+        channels = None
         try:
             for block in blocks:
-                streams = streams or [self.open(plan) for _ in block.T]
-                feeds = [(stream, channel.tobytes()) for stream, channel in zip(streams, block.T, strict=True)]
-                yield from ((streams.index(stream), result) for stream, result in self.step(feeds))
-            for stream in streams:
-                stream.finish()
-            yield from ((streams.index(stream), result) for stream, result in self.step([]) if result != Finished())
+                channels = channels or Channels(self, plan, block.shape[1])
+                yield from channels.feed(block)
+            yield from channels.finish() if channels else ()
         finally:
-            for stream in streams:
+            for stream in channels.streams if channels else ():
                 stream.close()
 
     def search_table(self, plan: Plan, table: NDArray[np.float32]) -> list[object]:
@@ -166,3 +163,23 @@ class Decoder:
                 self._results.append((stream, Shed(result.start / RATE, result.end / RATE)))
             elif (search := stream._searches[result.slot]) and (read := search.read(result)) is not None:
                 self._results.append((stream, read))
+
+
+class Channels:
+    """The channels of one recording, on a decoder that serves nothing else. Each result comes with its channel."""
+
+    def __init__(self, decoder: Decoder, plan: Plan, channel_count: int) -> None:
+        self._decoder, self.streams = decoder, [decoder.open(plan) for _ in range(channel_count)]
+
+    def feed(self, block: NDArray[np.int16]) -> list[tuple[int, object]]:
+        """A block is (samples, channels)."""
+        return self._step([(stream, channel.tobytes()) for stream, channel in zip(self.streams, block.T, strict=True)])
+
+    def finish(self) -> list[tuple[int, object]]:
+        for stream in self.streams:
+            stream.finish()
+        return self._step([])
+
+    def _step(self, feeds: list[tuple[Decoding, bytes]]) -> list[tuple[int, object]]:
+        results = self._decoder.step(feeds)
+        return [(self.streams.index(stream), result) for stream, result in results if not isinstance(result, Finished)]

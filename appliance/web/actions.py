@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator
-from typing import TypeVar
+from collections.abc import Callable
 
 from appliance.control import callers, health, history, lists, phrases, receivers, settings, thresholds
 from appliance.control.backups import restore_backup
-from appliance.control.operation import Control
+from appliance.control.operation import Control, Waiting
 from appliance.errors import UserError
 from appliance.speech.phrase_review import Review
 from appliance.web.forms import Form
 
-R = TypeVar("R")
 Action = Callable[[Control, Form], str]
 ACTIONS: dict[str, Action] = {}
 
@@ -134,7 +132,9 @@ def set_box(control: Control, form: Form) -> str:
 
 @_action("/test")
 def send_test(control: Control, _: Form) -> str:
-    delivery = _result_of(health.send_test(control))
+    for _step in (test := Waiting(health.send_test(control))):
+        time.sleep(0.1)
+    delivery = test.result
     outputs = [output for output in delivery.outputs if output.name not in ("json", "text")]
     if not delivery.delivered:
         stuck = (
@@ -154,13 +154,3 @@ def restore(control: Control, form: Form) -> str:
 
 def _warnings(review: Review | None) -> str:
     return "".join(f" Note: {warning}." for warning in review.warnings) if review else ""
-
-
-def _result_of(steps: Generator[None, None, R]) -> R:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            result: R = end.value
-            return result
-        time.sleep(0.1)

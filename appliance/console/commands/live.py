@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from appliance.console.command import Pause
 from appliance.control.lines import list_lines
-from appliance.control.operation import Control
+from appliance.control.operation import Control, Waiting
 from appliance.errors import UserError
 
 R = TypeVar("R")
@@ -18,13 +18,9 @@ R = TypeVar("R")
 def result_of(steps: Generator[None, None, R]) -> Generator[Pause, str, R]:
     """Waits for a lasting operation."""
     with closing(steps):
-        while True:
-            try:
-                next(steps)
-            except StopIteration as end:
-                result: R = end.value
-                return result
+        for _ in (waiting := Waiting(steps)):
             yield Pause()
+    return waiting.result
 
 
 def for_a_while(seconds: float | None) -> Iterator[Pause]:
