@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.speech.decoder import Channels, Decoder
-from appliance.speech.model import DEFAULT_MODEL, load_model
+from appliance.speech.model import load_in_language
 from appliance.speech.spotting import DEFAULT_THRESHOLD, Hit, compile_phrases
 from firmware_iface.audio import RATE
 from firmware_iface.errors import SourceError
@@ -44,13 +44,18 @@ class Spotter:
     """A list of phrases, compiled once for any number of recordings and threads."""
 
     def __init__(
-        self, phrases: Iterable[str], *, threshold: float = DEFAULT_THRESHOLD, model: PathLike = DEFAULT_MODEL
+        self,
+        phrases: Iterable[str],
+        *,
+        threshold: float = DEFAULT_THRESHOLD,
+        model: PathLike | None = None,
+        language: str = "",
     ) -> None:
         texts = [phrases] if isinstance(phrases, str) else list(phrases)
         if not all(isinstance(text, str) for text in texts):
             raise TypeError("each phrase must be a str")
         with _as_value_errors():
-            self._model = load_model(os.fspath(model))
+            self._model = load_in_language(None if model is None else os.fspath(model), language)
             if not texts and not self._model.own_phrases:
                 raise ValueError("give at least one phrase")
             self._plan = compile_phrases(self._model, texts, threshold)
@@ -117,17 +122,23 @@ def spot(
     phrases: Iterable[str],
     *,
     threshold: float = DEFAULT_THRESHOLD,
-    model: PathLike = DEFAULT_MODEL,
+    model: PathLike | None = None,
+    language: str = "",
 ) -> list[PhraseHit]:
     """The hits in an array of int16 samples, or of floats from -1 to 1, of one dimension or (samples, channels)."""
-    return Spotter(phrases, threshold=threshold, model=model).spot(samples, rate)
+    return Spotter(phrases, threshold=threshold, model=model, language=language).spot(samples, rate)
 
 
 def spot_file(
-    path: PathLike, phrases: Iterable[str], *, threshold: float = DEFAULT_THRESHOLD, model: PathLike = DEFAULT_MODEL
+    path: PathLike,
+    phrases: Iterable[str],
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+    model: PathLike | None = None,
+    language: str = "",
 ) -> list[PhraseHit]:
     """The hits in a recording."""
-    return Spotter(phrases, threshold=threshold, model=model).spot_file(path)
+    return Spotter(phrases, threshold=threshold, model=model, language=language).spot_file(path)
 
 
 def _as_columns(samples: Audio) -> Audio:

@@ -20,7 +20,7 @@ from appliance.service.config import MAX_LINES
 from appliance.service.dialogs.synthesis import synthesise
 from appliance.service.workers.realtime import ask_for_realtime
 from appliance.speech.c_objects import chosen_kernels
-from appliance.speech.model import RATE, load_model
+from appliance.speech.model import RATE
 from appliance.speech.spotting import compile_phrases
 from firmware_iface.recording import read_mono
 
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
     lines, seconds = arguments.lines, arguments.seconds
     if not (1 <= seconds <= _LONGEST_SECONDS and (lines is None or 1 <= lines <= MAX_LINES)):
         raise UserError(f"--seconds must be from 1 to {_LONGEST_SECONDS}, and --lines from 1 to {MAX_LINES}")
-    model = load_model(arguments.model)
+    model = options.given_model(arguments)
     plan = compile_phrases(model, options.given_phrases(arguments) or model.own_phrases or _PHRASES)
     speech = read_mono(arguments.audio) if arguments.audio else next(synthesise([_SPEECH], "en-us"))[1]
     cores = os.sched_getaffinity(0)

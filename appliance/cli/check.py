@@ -19,7 +19,7 @@ from appliance.service.listening import compile_config
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.grammars.review import warnings_of
 from appliance.speech.grammars.sentences import all_meanings
-from appliance.speech.model import Model, load_model
+from appliance.speech.model import Model
 from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.phrase_review import review
 
@@ -36,10 +36,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    model = load_model(arguments.model)
+    model = options.given_model(arguments)
+    _show_cautions(model, arguments.json)
     if arguments.config:
         _show_config(arguments.config, arguments.json)
-    for each in options.given_lists(arguments):
+    for each in options.given_lists(arguments, model):
         _show_list(model, each, arguments.json)
     other = arguments.config or arguments.list or arguments.grammar or arguments.dialog
     if arguments.phrase or arguments.phrases or not other:
@@ -55,10 +56,11 @@ def _show_config(path: Path, as_json: bool) -> None:
     for line in compiled.config.lines:
         shared = (phrase for each in line.lists if each.only_shares_phrases for phrase in each.phrases)
         phrases = tuple(dict.fromkeys([*line.own_phrases, *shared]))
-        lines_by_phrases.setdefault((compiled.model_of(line).model, phrases), []).append(line.name)
+        lines_by_phrases.setdefault((compiled.model_for(line_name=line.name), phrases), []).append(line.name)
     for (model, phrases), names in lines_by_phrases.items():
         heading = f"On {', '.join(names)}:{'' if phrases else ' no phrases of its own'}"
         print(json.dumps({"lines": names}) if as_json else printable(heading))
+        _show_cautions(model, as_json)
         _show_phrases(model, phrases, as_json)
     used = {each.name: each for line in compiled.config.lines for each in line.lists}
     for name, each in ({each.name: each for each in compiled.config.lists.values()} | used).items():
@@ -69,6 +71,12 @@ def _show_config(path: Path, as_json: bool) -> None:
         elif not each.only_shares_phrases:
             _show_list(compiled.model_for(list_name=name), each, as_json)
     print(json.dumps({"file": str(path), "mistakes": []}) if as_json else printable(f"{path}: no mistakes"))
+
+
+def _show_cautions(model: Model, as_json: bool) -> None:
+    if cautions := model.cautions():
+        lines = "\n".join(f"warning: {caution}" for caution in cautions)
+        print(json.dumps({"language": model.language_code, "warnings": cautions}) if as_json else lines)
 
 
 def _show_list(model: Model, written: PhraseList, as_json: bool, *warnings: str) -> None:

@@ -21,7 +21,7 @@ from appliance.measuring.labelled_calls import read_calls
 from appliance.measuring.labels import PhraseCounter, read_labels
 from appliance.reporting.events import printable
 from appliance.speech.decoder import Decoder
-from appliance.speech.model import load_model
+from appliance.speech.model import Model
 from appliance.speech.patterns import distinct, pronounce_patterns
 from appliance.speech.spotting import check_threshold, compile_patterns
 
@@ -45,16 +45,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     check_threshold(arguments.threshold)
-    lists = options.given_lists(arguments)
-    return _evaluate_list(arguments, lists) if lists else _evaluate_phrases(arguments)
+    model = options.given_model(arguments)
+    lists = options.given_lists(arguments, model)
+    return _evaluate_list(arguments, model, lists) if lists else _evaluate_phrases(arguments, model)
 
 
-def _evaluate_list(arguments: Namespace, lists: list[PhraseList]) -> int:
+def _evaluate_list(arguments: Namespace, model: Model, lists: list[PhraseList]) -> int:
     if len(lists) > 1 or arguments.phrase or arguments.phrases or arguments.plot:
         raise UserError("--list takes one list, with no other phrases and no plot")
     if not (lists[0].alert or lists[0].expect_within):
         raise UserError(f"list {lists[0].name!r} has no alert level; give one with --alert")
-    judge = catches.Judge(load_model(arguments.model), lists[0], arguments.threshold, arguments.sides)
+    judge = catches.Judge(model, lists[0], arguments.threshold, arguments.sides)
     calls = read_calls(arguments.labels, arguments.label)
     outcomes = [judge.transcript(call) for call in calls if not call.recording]
     recorded = {str(call.recording): call for call in calls if call.recording}
@@ -66,12 +67,11 @@ def _evaluate_list(arguments: Namespace, lists: list[PhraseList]) -> int:
     return status
 
 
-def _evaluate_phrases(arguments: Namespace) -> int:
+def _evaluate_phrases(arguments: Namespace, model: Model) -> int:
     if arguments.plot and not find_spec("matplotlib"):
         raise UserError("--plot needs matplotlib: run pip install '.[plot]' in the checkout")
     if arguments.plot and arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"{arguments.plot}: a plot's name must end in .png, .svg or .pdf")
-    model = load_model(arguments.model)
     patterns = distinct(pronounce_patterns(model, options.required_phrases(arguments, model)))
     plan, labels = compile_patterns(model, patterns, threshold=0), read_labels(arguments.labels)
     decoder, counter, tally = Decoder(model), PhraseCounter(model, patterns), Tally()

@@ -22,7 +22,7 @@ from appliance.measuring.labelled_calls import LabelledCall, read_calls
 from appliance.reporting.events import printable
 from appliance.service.config.lists import named_lists
 from appliance.speech.decoder import Decoder
-from appliance.speech.model import Model, load_model
+from appliance.speech.model import Model
 from appliance.speech.spotting import Hit, PhrasePlan
 from appliance.writing import write_atomically
 from firmware_iface.recording import recordings_under
@@ -54,7 +54,8 @@ def run(arguments: Namespace) -> int:
     if not (0 <= arguments.most <= MOST_PHRASES and 0 <= arguments.false_alerts < 100):
         raise UserError(f"--most must be from 0 to {MOST_PHRASES}, and --false-alerts from 0 to below 100")
     _check_out(arguments)
-    model, start, calls = load_model(arguments.model), _start(arguments.suggest), _calls(arguments)
+    model, start, calls = options.given_model(arguments), _start(arguments.suggest), _calls(arguments)
+    start.check_language(model.language_code)
     recordings = [
         str(file) for path in arguments.speech for file in (recordings_under(path) if path.is_dir() else [path])
     ]
@@ -66,7 +67,9 @@ def run(arguments: Namespace) -> int:
     kinds = Counter(kind for kind, _ in calls)
     counted = ", ".join(f"{kinds[kind]} {_NAMES[kind]}" for kind in CallKind if kinds[kind])
     about = [f"Made by `tipring learn` from {counted} calls.", _estimate(learned)]
-    write_atomically(arguments.out, list_text(learned.list, about).encode(), 0o644)
+    write_atomically(
+        arguments.out, list_text(replace(learned.list, language=model.language_code or None), about).encode(), 0o644
+    )
     print(printable(f"{arguments.out}: {len(learned.list.entries)} phrases, and an alert at {learned.list.alert:g}"))
     print(about[1])
     return 0

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from appliance.errors import UserError
 from appliance.lists.phrase_list import PhraseList
-from appliance.speech.model import DEFAULT_MODEL, Model
+from appliance.speech.model import Model, load_in_language
 from appliance.speech.phrases import read_phrase_file
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default=DEFAULT_MODEL, metavar="M", help="a model file or a built-in name (default: en)"
-    )
+    parser.add_argument("--language", default="", metavar="L", help="such as cs or pt-BR (default: the model's, or en)")
+    parser.add_argument("--model", metavar="M", help="a model file or a built-in name (default: en, or else multi)")
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -66,7 +65,11 @@ def add_label(parser: ArgumentParser) -> None:
     )
 
 
-def given_lists(arguments: Namespace) -> list[PhraseList]:
+def given_model(arguments: Namespace) -> Model:
+    return load_in_language(arguments.model, arguments.language)
+
+
+def given_lists(arguments: Namespace, model: Model) -> list[PhraseList]:
     if arguments.alert is not None and not (arguments.list and 0 < arguments.alert < math.inf):
         raise UserError("--alert must be above 0, and goes with --list")
     if not arguments.list:
@@ -78,6 +81,7 @@ def given_lists(arguments: Namespace) -> list[PhraseList]:
         if not (named := [each for each in named_lists(name) if each.entries]):
             raise UserError(f"{name}: holds no phrases")
         for each in named:
+            each.check_language(model.language_code)
             if each.name in lists:
                 raise UserError(f"two of the lists are named {each.name!r}")
             lists[each.name] = each.with_alert(arguments.alert) if arguments.alert and not each.expect_within else each

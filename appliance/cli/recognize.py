@@ -9,7 +9,6 @@ from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording, re
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.grammars.meaning import as_text
-from appliance.speech.model import load_model
 from appliance.speech.recognition import Alternative, Utterance, compile_grammar, interpreted
 from appliance.speech.rejection import Rejection
 
@@ -38,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    model = load_model(arguments.model)
+    model = options.given_model(arguments)
     grammar = read_grammar(model, arguments.grammar)
     plan = compile_grammar(model, grammar, rejection=Rejection(arguments.rejection), threshold=arguments.threshold)
     decoder, show = Decoder(model), _as_json if arguments.json else _for_people

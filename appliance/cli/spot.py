@@ -19,7 +19,6 @@ from appliance.lists.recorded_call import Heard, RecordedCall, sides_of
 from appliance.lists.rules import ListCompiler
 from appliance.lists.weighing import Alert
 from appliance.speech.decoder import Decoder
-from appliance.speech.model import load_model
 from firmware_iface.errors import SourceError
 
 _COLUMNS = [
@@ -57,7 +56,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    model, lists = load_model(arguments.model), options.given_lists(arguments)
+    model = options.given_model(arguments)
+    lists = options.given_lists(arguments, model)
     phrases = options.given_phrases(arguments) if lists else options.required_phrases(arguments, model)
     plan, rules = ListCompiler(model).compile(phrases, lists, arguments.threshold)
     if arguments.json and arguments.csv:

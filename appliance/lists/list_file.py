@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from appliance.lists.phrase_list import FORMAT_VERSION, Entry, PhraseList
 
 _EXPLAINED = {
+    "language": "a line in another refuses the list",
     "alert": "once the different phrases that were heard weigh this much",
     "within": "seconds",
     "alert_later": "the level once the call is longer than that",

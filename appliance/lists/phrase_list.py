@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from appliance.errors import UserError
+from appliance.speech.multilingual.catalogue import code_of, name_of
+
 FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parent / "built_in"
 MOST_REPORTED = 50  # a list with weights and more phrases than this reports only its alert, unless it says otherwise
@@ -32,6 +35,7 @@ class PhraseList:
     sure: float | None = None
     report: bool | None = None
     alert_later: float | None = None
+    language: str | None = None
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -59,6 +63,13 @@ class PhraseList:
     def level_at(self, seconds: float) -> float | None:
         """So many seconds into a call."""
         return self.alert_later if self.alert_later and self.within and seconds > self.within else self.alert
+
+    def check_language(self, code: str) -> None:
+        """Against that of a model, which is empty where it takes any."""
+        if self.language and code and code_of(self.language) != code:
+            raise UserError(
+                f"list {self.name!r} is made for {name_of(self.language)}, but the language here is {name_of(code)}"
+            )
 
     def is_for(self, side: str | None) -> bool:
         """A source that cannot tell the parties apart may be hearing the right one."""

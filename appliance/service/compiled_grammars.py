@@ -47,7 +47,8 @@ class CompiledGrammars:
         return self._once((network, line.rejection, line.threshold), own)
 
     def action(self, settings: ActionSettings) -> AlertAction:
-        sounds = (self._sound(texts, settings.voice) for texts in (settings.say or settings.whisper, settings.announce))
+        voice = settings.voice or self._model.voice
+        sounds = (self._sound(texts, voice) for texts in (settings.say or settings.whisper, settings.announce))
         return AlertAction(settings, next(sounds), next(sounds), self.dialog(settings.dialog))
 
     def _sound(self, prompts: tuple[str, ...], voice: str) -> Samples | None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from appliance.callers.book import CallerBook
 from appliance.errors import UserError
@@ -19,7 +20,7 @@ from appliance.service.config.tables import about
 from appliance.service.config.thresholds import phrase_key
 from appliance.service.dialogs.dialog import Dialog
 from appliance.speech.decoder import Plan
-from appliance.speech.model import Model, model_path
+from appliance.speech.model import Model, model_for, model_path
 from appliance.speech.model_copy import LoadedModel, copy_model
 from appliance.speech.spotting import Hit
 
@@ -67,17 +68,24 @@ class Listening:
 _PhraseKey = tuple[tuple[str, ...], tuple[PhraseList, ...], float, float]
 
 
-class _ModelPlans:
-    """A model, and what is compiled for it. What `earlier` holds is used again, unless the model's file has changed."""
+class _ModelFile(NamedTuple):
+    version: tuple[object, ...]
+    loaded: LoadedModel
 
-    def __init__(self, name: str, folder: Path, earlier: _ModelPlans | None, budget: Budget) -> None:
-        self.version: tuple[object, ...] = _model_version(Path(name))
-        earlier = earlier if earlier and earlier.version == self.version else None
-        self.loaded: LoadedModel = earlier.loaded if earlier else copy_model(name)
+
+class _ModelPlans:
+    """A model in one language, and what is compiled for it. What `earlier` holds for it is used again."""
+
+    def __init__(
+        self, loaded: LoadedModel, language: str, folder: Path, earlier: _ModelPlans | None, budget: Budget
+    ) -> None:
+        earlier = earlier if earlier and earlier.loaded is loaded else None
+        self.loaded: LoadedModel = loaded
+        self.model: Model = earlier.model if earlier else loaded.model.in_language(language)
         self.grammars: CompiledGrammars = CompiledGrammars(
-            self.loaded.model, folder, earlier.grammars if earlier else None, budget
+            self.model, folder, earlier.grammars if earlier else None, budget
         )
-        self.lists: ListCompiler = ListCompiler(self.loaded.model, earlier.lists if earlier else None)
+        self.lists: ListCompiler = ListCompiler(self.model, earlier.lists if earlier else None)
         self.by_phrases: dict[_PhraseKey, Listening] = {}
 
 
@@ -85,31 +93,41 @@ class _ModelPlans:
 class Compiled:
     config: Config
     lines: Mapping[str, Listening]
-    by_model: Mapping[str, _ModelPlans]
+    files: Mapping[str, _ModelFile]  # lines in different languages share one, and so may share a worker
+    by_model: Mapping[tuple[str, str], _ModelPlans]  # by name and language
 
     def model_of(self, line: LineConfig) -> LoadedModel:
-        return self.by_model[line.model].loaded
+        return self.files[line.model].loaded
 
     def model_for(self, *, line_name: str | None = None, list_name: str | None = None) -> Model:
-        """Of that line, or of one with that list, or else of the first."""
+        """Of that line, or of one with that list, or else of the first; in its language."""
         for line in self.config.lines:
             if line.name == line_name or any(each.name == list_name for each in line.lists):
-                return self.model_of(line).model
-        return next(iter(self.by_model.values())).loaded.model
+                return self.by_model[line.model, line.language].model
+        return next(iter(self.by_model.values())).model
 
 
 def compile_config(config: Config, previous: Compiled | None = None) -> Compiled:
     """Raises UserError. What `previous` holds is used again, so that a line whose phrases stay is not disturbed."""
     budget, earlier, lines = Budget(), previous.by_model if previous else {}, {}
-    names = dict.fromkeys(line.model for line in config.lines) or [config.box.model]
+    users = {(line.model, line.language): f"line {line.name!r}" for line in config.lines}
+    users = users or {(model_for(config.box.language, config.box.model), config.box.language): "language"}
+    names = dict.fromkeys(name for name, _ in users)
     if len(names) > MAX_MODELS:
         raise UserError(f"the lines name {len(names)} models, which is more than the limit of {MAX_MODELS}")
     model_path(config.box.model)  # a wrong one is a mistake even while every line names its own
-    by_model = {name: _ModelPlans(name, config.path.parent, earlier.get(name), budget) for name in names}
+    files, by_model = {name: _model_file(name, previous.files.get(name) if previous else None) for name in names}, {}
+    for (name, language), user in users.items():
+        with about(user):
+            before = earlier.get((name, language))
+            by_model[name, language] = _ModelPlans(files[name].loaded, language, config.path.parent, before, budget)
     thresholds = {phrase_key(text): own for text, own in config.thresholds.items()}
     books = {country: config.callers.book(country) for country in {line.settings.country for line in config.lines}}
     for line in config.lines:
-        plans, before = by_model[line.model], earlier.get(line.model)
+        plans, before = by_model[line.model, line.language], earlier.get((line.model, line.language))
+        with about(f"line {line.name!r}"):
+            for each in line.lists:
+                each.check_language(plans.model.language_code)  # here, as its message may go to the journal
         known = before.by_phrases if before and before.loaded is plans.loaded else {}
         key = (line.own_phrases, line.lists, line.threshold, lowest := _lowest_threshold(line, thresholds))
         if key not in plans.by_phrases:
@@ -132,7 +150,12 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         )
     for plans in by_model.values():
         plans.lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
-    return Compiled(config, lines, by_model)
+    return Compiled(config, lines, files, by_model)
+
+
+def _model_file(name: str, earlier: _ModelFile | None) -> _ModelFile:
+    version = _model_version(Path(name))
+    return earlier if earlier and earlier.version == version else _ModelFile(version, copy_model(name))
 
 
 @held

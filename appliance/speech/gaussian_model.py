@@ -13,6 +13,7 @@ from appliance.speech.confidence import read_calibration, slope_and_offset
 from appliance.speech.language import Language
 from appliance.speech.model import Model, SpottingSettings
 from appliance.speech.model_file import ModelFile
+from appliance.speech.multilingual.catalogue import can_be_spelled, known_language
 from appliance.speech.network import NetworkBuilder, States
 from appliance.speech.phones import Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
@@ -34,6 +35,8 @@ class GaussianModel(Model):
     def __init__(self, file: ModelFile, kernels: Pointer) -> None:
         self._language = Language(file.settings["language"])
         self.phones, self.language_code = self._language.phones, self._language.code
+        if can_be_spelled(self.language_code):
+            self.voice = known_language(self.language_code).voice
         contexts = len(self.phones) + 1
         tying = file.array("tying", np.int16, contexts, len(self.phones), contexts, POSITIONS)
         self.triphones = Triphones(self.phones, tying, len(file.arrays["mixtures"]))

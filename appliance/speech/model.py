@@ -16,6 +16,7 @@ from appliance.errors import UserError
 from appliance.speech import lexicon
 from appliance.speech.c_objects import Pointer, chosen_kernels, usable_kernels
 from appliance.speech.model_file import ModelFile, read_model
+from appliance.speech.multilingual.catalogue import code_of, known_language, name_of
 from appliance.speech.network import MUMBLE_JUNCTION, Mumble, NetworkBuilder, States
 from appliance.speech.phones import PHONES, Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
@@ -24,7 +25,8 @@ from appliance.speech.verifier import Verifier
 from appliance.speech.word_graph import WordGraph
 
 RATE = 8000
-DEFAULT_MODEL, LARGE_MODEL = "en", "en-large"
+DEFAULT_MODEL, LARGE_MODEL, MULTILINGUAL_MODEL = "en", "en-large", "multi"
+_ENGLISH_MODELS = (DEFAULT_MODEL, LARGE_MODEL, "en-gaussian")
 BUILT_IN = Path(__file__).parent.parent / "models"
 _CHUNK = re.compile(r"(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")  # a number is read with the word after it
 _KINDS = {
@@ -76,10 +78,22 @@ class Model(ABC):
     doubt: Doubt = Doubt()
     posterior_scores = False  # whether a score is the logarithm of a chance, and so comparable among models
     language_code = "en"  # as grammars declare it; empty for any
+    voice = "en-us"  # espeak-ng's, for prompts that name none
     phones: Sequence[str] = PHONES
     own_phrases: Sequence[str] = ()  # what a model of whole words listens for when it is given no phrases
     most_sounds = 600_000  # in all pronunciations of a list's phrases, so that it compiles within 1 GB
     choice_sounds = 0  # how many more each alternative of a pattern counts as
+
+    def in_language(self, tag: str) -> Model:
+        """The model as it reads that language, or its own for an empty tag. UserError says why it cannot."""
+        if tag and self.language_code and code_of(tag) != self.language_code:
+            own, wanted = name_of(self.language_code), known_language(tag).name
+            raise UserError(f"the model is for {own}, not {wanted}; the built-in one for that is {model_for(tag)}")
+        return self
+
+    def cautions(self) -> list[str]:
+        """What a user should know before relying on it."""
+        return []
 
     def readings(self, text: str) -> list[Readings]:
         return spoken_forms(text)
@@ -95,6 +109,17 @@ class Model(ABC):
     def pronounce(self, words: Iterable[str]) -> dict[str, tuple[Pronunciation, ...]]:
         """No pronunciations for a word means that the model cannot say it."""
         return lexicon.pronounce(words)
+
+    def phones_by_hand(self, written: str) -> Pronunciation:
+        """Of what stands in brackets after a word. ValueError names what is wrong."""
+        any_case = {phone.casefold(): phone for phone in self.phones}
+        phones = []
+        for phone in written.split() or [""]:
+            known = phone if phone in self.phones else any_case.get(phone.rstrip("012").casefold())  # less its stress
+            if known is None:
+                raise ValueError(f"{phone!r} is not a phone; the phones are {' '.join(self.phones)}")
+            phones.append(known)
+        return tuple(phones)
 
     def perfect_score(self, words: Iterable[Pronunciation]) -> float:
         """The highest score that a phrase can get."""
@@ -120,6 +145,11 @@ class Model(ABC):
         """The slope and offset that turn the score of a phrase of so many phones into the logit of its confidence."""
 
 
+def model_for(language: str, usual: str = DEFAULT_MODEL) -> str:
+    """The name of the model for a language: the usual one, unless that is a built-in one that lacks it."""
+    return MULTILINGUAL_MODEL if usual in _ENGLISH_MODELS and code_of(language) not in ("", "en") else usual
+
+
 def model_path(name: str | Path) -> Path:
     """Of a built-in model by its name, or of any other."""
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.model"))}
@@ -137,6 +167,11 @@ def load_model(name: str | Path = DEFAULT_MODEL) -> Model:
         raise UserError(f"{path}: {error.strerror}") from error
     except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError, RecursionError) as error:
         raise UserError(f"{path}: the model is damaged: {error}") from error
+
+
+def load_in_language(name: str | Path | None, language: str) -> Model:
+    """With no name, the built-in model for the language."""
+    return load_model(model_for(language) if name is None else name).in_language(language)
 
 
 def model_from(file: ModelFile, kernels: str | None = None) -> Model:

@@ -111,14 +111,7 @@ def _parse(model: Model, text: str) -> Iterable[Word | list[str]]:
 
 
 def _phones_by_hand(model: Model, text: str, written: str) -> Pronunciation:
-    any_case = {phone.casefold(): phone for phone in model.phones}
-    phones = []
-    for phone in written.split() or [""]:
-        known = phone if phone in model.phones else any_case.get(phone.rstrip("012").casefold())  # CMUdict marks stress
-        if known is None:
-            raise UserError(
-                f"phrase {text!r}: {phone!r} is not a phone; the phones are {' '.join(model.phones)}; "
-                f"a choice of words is written as in {EXAMPLE}"
-            )
-        phones.append(known)
-    return tuple(phones)
+    try:
+        return model.phones_by_hand(written)
+    except ValueError as error:
+        raise UserError(f"phrase {text!r}: {error}; a choice of words is written as in {EXAMPLE}") from None

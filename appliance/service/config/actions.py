@@ -26,7 +26,7 @@ class ActionSettings:
     hang_up: bool = setting("End the call, after any `say` or `dialog`.", False)
     announce: tuple[str, ...] = setting("Texts or recordings to play in the room.", (), tidy=listed)
     speaker: str = setting("The ALSA device for `announce`.", "default")
-    voice: str = setting("espeak-ng's voice for the texts.", "en-us")
+    voice: str | None = setting("espeak-ng's voice for the texts.", None, unset="that of the line's language")
     pin: int | None = setting("A GPIO to switch on: on a Pi, its BCM number.", None, range=(0, 1023))
     pin_seconds: float = setting("How long it stays on.", 30, range=(0.05, 86_400))
     pin_active_low: bool = setting("On is 0 V, as many relay boards want.", False)

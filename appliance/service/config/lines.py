@@ -14,6 +14,7 @@ from appliance.reporting.events import BOX
 from appliance.service.config.lists import find_list
 from appliance.service.config.sections import BoxSettings
 from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, resolve_model, resolve_path
+from appliance.speech.model import MULTILINGUAL_MODEL, model_for
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 from firmware_iface.behaviour import Ability, Address
@@ -32,7 +33,12 @@ class LineTable:
     phrases: tuple[str, ...] = setting("What to listen for.", ())
     lists: tuple[str, ...] = setting("Lists to listen for as well: `scam`, `cancellation`, or your own.", ())
     threshold: float = setting("The least confidence of a reported phrase.", DEFAULT_THRESHOLD, range=(0, 1))
-    model: str | None = setting("Such as `en-large`. Lines on one device share it.", None, unset="the box's")
+    language: str | None = setting(
+        "Such as `cs` or `pt-BR`; see [Languages](languages.md).", None, longest=MAX_NAME_CHARACTERS, unset="the box's"
+    )
+    model: str | None = setting(
+        "Such as `en-large`. Lines on one device share it.", None, unset="the box's, or `multi` for other languages"
+    )
     grammar: tuple[str, ...] = setting("A grammar, or a list of them, for `utterance` events.", (), tidy=listed)
     rejection: Rejection = setting("How an utterance outside the grammar is rejected.", Rejection.CONFIDENCE)
     dialog: Path | None = setting("A dialog file to run on each call.", None)
@@ -53,6 +59,7 @@ class LineConfig:
     grammars: tuple[str, ...] = ()  # named from the config's folder
     rejection: Rejection = Rejection.CONFIDENCE
     dialog: Path | None = None
+    language: str = ""  # empty for the model's own
 
     @property
     def name(self) -> str:
@@ -64,7 +71,9 @@ class LineConfig:
         return (*self.own_phrases, *(phrase for shared in self.lists for phrase in shared.phrases))
 
 
-def read_lines(tables: object, lists: Mapping[str, PhraseList], folder: Path, model: str) -> tuple[LineConfig, ...]:
+def read_lines(
+    tables: object, lists: Mapping[str, PhraseList], folder: Path, box: BoxSettings
+) -> tuple[LineConfig, ...]:
     if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise UserError("each line starts with [[line]], in two pairs of brackets")
     if len(tables) > MAX_LINES:
@@ -73,14 +82,14 @@ def read_lines(tables: object, lists: Mapping[str, PhraseList], folder: Path, mo
     for number, values in enumerate(tables, 1):
         name = values.get("name")
         with about(f"line {name[:MAX_NAME_CHARACTERS]!r}" if isinstance(name, str) else f"[[line]] number {number}"):
-            lines.append(_read_line(values, lists, folder, model))
+            lines.append(_read_line(values, lists, folder, box))
     for name, count in Counter(line.name for line in lines).items():
         if count > 1:
             raise UserError(f"{count} lines are named {name!r}; give each its own name")
     return _share_devices(lines)
 
 
-def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: Path, box_model: str) -> LineConfig:
+def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: Path, box: BoxSettings) -> LineConfig:
     if misplaced := values.keys() & settings_of(BoxSettings).keys() - KEYS.keys():
         raise UserError(f"{min(misplaced)} is for the whole box, so it goes at the top of the file")
     table = read_table(LineTable, values, folder, others=[*SOURCE_KEYS, *LINE_KEYS])
@@ -95,10 +104,20 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
         raise UserError("a dialog brings its own grammars, so a line cannot have both")
     if table.dialog and Ability.PLAY not in source.behaviour.can:
         raise UserError(f"a dialog plays prompts, which {source.kind}: sources cannot")
-    model = resolve_model(table.model, folder) if table.model else box_model
+    language = (table.language or box.language).strip().lower()
+    model = resolve_model(table.model, folder) if table.model else model_for(language, box.model)
     shared = tuple(find_list(wanted, lists) for wanted in dict.fromkeys(table.lists))
     return LineConfig(
-        source, settings, table.phrases, shared, table.threshold, model, table.grammar, table.rejection, table.dialog
+        source,
+        settings,
+        table.phrases,
+        shared,
+        table.threshold,
+        model,
+        table.grammar,
+        table.rejection,
+        table.dialog,
+        language,
     )
 
 
@@ -113,7 +132,10 @@ def _share_devices(lines: list[LineConfig]) -> tuple[LineConfig, ...]:
             if not line.source.behaviour.many_lines:
                 raise UserError("it can serve only one")
             if first.model != line.model and line.source.behaviour.address is not Address.FILE:
-                raise UserError("their model must be the same")
+                hint = f", and {MULTILINGUAL_MODEL} takes English too" * (
+                    MULTILINGUAL_MODEL in (first.model, line.model)
+                )
+                raise UserError(f"their model must be the same{hint}")
             given = {key: value for key in SOURCE_KEYS if (value := getattr(line.source, key))}
             for key, value in given.items():
                 if (getattr(first.source, key) or value) != value:

@@ -41,6 +41,12 @@ class ListTable:
     expect_within: float | None = setting(
         "Raise an `alert` if none of the phrases has been heard so many seconds into a call.", None, range=(1, _DAY)
     )
+    language: str | None = setting(
+        "The language that it is made for; a line in another refuses it.",
+        None,
+        longest=MAX_NAME_CHARACTERS,
+        unset="any",
+    )
     side: str | None = setting("Only this party's speech counts.", None, longest=MAX_NAME_CHARACTERS)
     threshold: float | None = setting("The least confidence of a hit.", None, range=(0, 1), unset="the line's")
     sure: float | None = setting(
@@ -55,7 +61,7 @@ class ListTable:
 _EXCEPT = Setting("A hit that one of these phrases overlaps does not count.", (), tidy=listed, kind=tuple)
 LIST_KEYS = {**settings_of(ListTable), "except": _EXCEPT}
 DEFINING_KEYS = ("phrases", "file", "based_on", "weights", "signs")
-_RULES = ("alert", "alert_later", "within", "expect_within", "side", "threshold", "sure", "report")
+_RULES = ("alert", "alert_later", "within", "expect_within", "side", "threshold", "sure", "report", "language")
 
 
 def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
@@ -91,7 +97,8 @@ def find_list(name: str, defined: Mapping[str, PhraseList]) -> PhraseList:
 
 @cache
 def _built_in(name: str) -> PhraseList:
-    return _read_file(name, built_in_lists()[name])
+    read = _read_file(name, built_in_lists()[name])
+    return replace(read, language=read.language or "en")
 
 
 def named_lists(name: str) -> list[PhraseList]:

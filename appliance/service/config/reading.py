@@ -91,7 +91,7 @@ def read_config(top: dict[str, Any], text: str, path: Path) -> Config:
         if name in top and name not in REPEATED
     }
     lists = read_lists(top.get("list", {}), folder)
-    lines = read_lines(top.get("line", []), lists, folder, box.model)
+    lines = read_lines(top.get("line", []), lists, folder, box)
     for name in ("serial", "console"):
         if name in tables and tables[name].port:
             tables[name] = replace(tables[name], port=str(resolve_path(tables[name].port.strip(), folder)))
@@ -136,7 +136,9 @@ def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
     if type(version := top.get("version")) is int and version > VERSION:
         raise UserError(f"has version {version}, which needs a newer tipring")
     box = read_table(BoxSettings, top, folder, others=["line", "list", "thresholds", "action", "callers", *SECTIONS])
-    return replace(box, name=box.name.strip(), model=resolve_model(box.model, folder))
+    return replace(
+        box, name=box.name.strip(), language=box.language.strip().lower(), model=resolve_model(box.model, folder)
+    )
 
 
 def _refuse_modem_port(table: str, port: str, lines: tuple[LineConfig, ...]) -> None:

@@ -34,6 +34,7 @@ class BoxSettings:
         unset="`/var/lib/tipring`",
     )
     model: str = setting("A built-in model's name, or a model file, for the lines that name none.", DEFAULT_MODEL)
+    language: str = setting("For the lines that name none.", "", longest=MAX_NAME_CHARACTERS, unset="the model's")
     workers: int | None = setting(
         "How many processes the lines are spread over: at most 16, or as many as there are cores. A change applies to "
         "lines that are added later.",

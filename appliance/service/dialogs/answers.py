@@ -19,10 +19,10 @@ from appliance.speech.grammars.typed import TypedGrammar
 from appliance.speech.model import Model
 from appliance.speech.phrases import without_phones
 from appliance.speech.recognition import GrammarPlan, compile_grammar
+from appliance.speech.stock_phrases import stock_phrases
 
 WHICH_ONE = "which one?"  # the name of its plan
 MOST_CHOICES = 9
-_CHOICES = ("one first", "two second", "three third", "four fourth", "five", "six", "seven", "eight", "nine")
 _QUOTED = re.compile(r""""([^"\\\n]*)"|'([^'\\\n]*)'""")
 
 
@@ -69,10 +69,12 @@ def compile_answers(model: Model, question: Question, folder: Path) -> Answers |
     )
 
 
-def compile_choice(model: Model) -> GrammarPlan:
-    """The answers to "which one?"."""
-    numbers = {word: str(number) for number, words in enumerate(_CHOICES, 1) for word in words.split()}
-    numbers |= {f"the {word} one": numbers[word] for words in _CHOICES for word in words.split()[1:]}
+def compile_choice(model: Model) -> GrammarPlan | None:
+    """The answers to "which one?", unless the model cannot pronounce them."""
+    choices = stock_phrases(model.language_code).choices
+    numbers = {way: str(number) for number, ways in enumerate(choices, 1) for way in ways}
+    if model.own_phrases or not all(model.pronounce(model.words_of(" ".join(numbers))).values()):
+        return None
     grammar = read_grammar(model, [], rules=[phrase_rule(numbers, Origin(WHICH_ONE))])
     return compile_grammar(model, grammar, live=True, name=WHICH_ONE)
 

@@ -13,19 +13,20 @@ from appliance.service.dialogs.answers import MOST_CHOICES, Answers, compile_ans
 from appliance.service.dialogs.flow import check_flow, check_values
 from appliance.service.dialogs.prompts import (
     PAUSE,
-    SIGNS,
     Placeholder,
     Prompts,
-    choice_prompt,
     is_recording,
     parts_of,
+    pieces_for,
     read_recording,
 )
 from appliance.service.dialogs.script import Mistakes, Question, Script, State, read_script
 from appliance.service.dialogs.synthesis import MAX_SAID_MINUTES, synthesise
 from appliance.speech.grammars.built_in import saying
 from appliance.speech.model import Model
+from appliance.speech.multilingual.catalogue import code_of, name_of
 from appliance.speech.recognition import GrammarPlan
+from appliance.speech.stock_phrases import stock_phrases
 from firmware_iface.audio import Samples
 
 MAX_SPOKEN_CHARACTERS = 200_000
@@ -60,26 +61,31 @@ class Dialog:
 def compile_dialog(model: Model, path: Path, budget: Budget | None = None) -> Dialog:
     """The UserError has a line for each mistake."""
     script, mistakes, budget = read_script(path), Mistakes(path), budget or Budget()
+    language = model.language_code or code_of(script.language or "")
+    if script.language and code_of(script.language) != language:
+        raise UserError(
+            f"{path}: is written in {name_of(script.language)}, but the language here is {name_of(language)}"
+        )
     check_flow(script, mistakes)
     with about(str(path)):
         answers = _all_answers(model, script, mistakes, budget)
         clips = _recordings(script, mistakes, budget)
     mistakes.refuse_any()
-    texts = {text for state in script.states.values() for text in _texts(script, state, answers)}
-    texts |= {text for name, each in answers.items() if each.alike for text in _choice_texts(script.states[name], each)}
+    texts = {text for state in script.states.values() for text in _texts(script, state, answers, language)}
+    choosing = {name: each for name, each in answers.items() if each.alike}
+    texts |= {text for name, each in choosing.items() for text in _choice_texts(script.states[name], each, language)}
     with about(str(path)):
         if sum(map(len, texts)) > MAX_SPOKEN_CHARACTERS:
             raise UserError(f"its prompts hold more than the limit of {MAX_SPOKEN_CHARACTERS} characters")
-        for text, clip in synthesise(texts, script.voice):
+        for text, clip in synthesise(texts, script.voice or model.voice):
             budget.add_prompts([clips.setdefault(text, clip)])
-    prompts = Prompts(clips | {saying.PAUSE: PAUSE})
+    prompts = Prompts(clips | {saying.PAUSE: PAUSE}, language)
     for state in script.states.values():
         if prompts.seconds(state.spoken()) > MAX_SAID_MINUTES * 60:
             mistakes.add(state.name, f"its prompts are longer than the limit of {MAX_SAID_MINUTES} minutes")
     mistakes.refuse_any()
     plans = {name: _plan(script.states[name], each.plan) for name, each in answers.items() if each.plan}
-    can_choose = model.language_code == "en" and not model.own_phrases and any(each.alike for each in answers.values())
-    return Dialog(script, plans, prompts, answers, compile_choice(model) if can_choose else None)
+    return Dialog(script, plans, prompts, answers, compile_choice(model) if choosing else None)
 
 
 def _all_answers(model: Model, script: Script, mistakes: Mistakes, budget: Budget) -> dict[str, Answers]:
@@ -122,24 +128,25 @@ def _recordings(script: Script, mistakes: Mistakes, budget: Budget) -> dict[str,
     return recordings
 
 
-def _texts(script: Script, state: State, by_state: Mapping[str, Answers]) -> Iterator[str]:
+def _texts(script: Script, state: State, by_state: Mapping[str, Answers], language: str) -> Iterator[str]:
     for part in (part for prompt in state.spoken() if not is_recording(prompt) for part in parts_of(prompt)):
         if not isinstance(part, Placeholder):
             yield part
             continue
         question = script.states[part.state].question
-        answers = [*question.keys.values(), *SIGNS.values()]
+        answers = list(question.keys.values())
         if given := by_state.get(part.state):
             answers += given.sayable[part.part]
-            yield from (piece for kind in given.kinds if part.part == "value" for piece in saying.PIECES.get(kind, ()))
-        yield from _words(answers)
+            yield from (piece for kind in given.kinds if part.part == "value" for piece in pieces_for(kind, language))
+        yield from _words(answers, language)
 
 
-def _choice_texts(state: State, answers: Answers) -> Iterator[str]:
-    prompts = [state.question.which_one, *map(choice_prompt, range(1, MOST_CHOICES + 1))]
+def _choice_texts(state: State, answers: Answers, language: str) -> Iterator[str]:
+    prompts = state.question.choice_prompts(stock_phrases(language), MOST_CHOICES)
     yield from (part for prompt in prompts for part in parts_of(prompt) if isinstance(part, str))
-    yield from _words([*answers.alike.values(), *SIGNS.values()])
+    yield from _words(answers.alike.values(), language)
 
 
-def _words(answers: Iterable[str]) -> Iterator[str]:
-    return (word for answer in answers for word in answer.split() if word in SIGNS.values() or not word.isdecimal())
+def _words(answers: Iterable[str], language: str) -> Iterator[str]:
+    yield from stock_phrases(language).signs.values()
+    yield from (word for answer in answers for word in answer.split() if not word.isdecimal())

@@ -9,11 +9,12 @@ from appliance.errors import UserError
 from appliance.reporting.event_types import DialogEvent, EventBody, script_fault
 from appliance.service.dialogs.answers import WHICH_ONE
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.prompts import choice_prompt, filled_in
+from appliance.service.dialogs.prompts import filled_in
 from appliance.service.dialogs.script import Action, Ending, Question
 from appliance.speech.decoder import Plan
 from appliance.speech.grammars.meaning import Meaning, as_text, keyed_meaning
 from appliance.speech.recognition import LONGEST_UTTERANCE_SECONDS, SpeechBegan, Utterance
+from appliance.speech.stock_phrases import stock_phrases
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.events import CallEnd, Key, Played
 
@@ -103,7 +104,7 @@ class Manager:
         answers.sort(key=lambda each: as_text(each.value))
         self._interrupt_prompt()
         self._question, self._choices = None, {str(number): each for number, each in enumerate(answers, 1)}
-        self._ask(question, [question.which_one, *map(choice_prompt, range(1, len(answers) + 1))])
+        self._ask(question, question.choice_prompts(stock_phrases(self._dialog.prompts.language), len(answers)))
         return True
 
     def _take_key(self, question: Question, key: str) -> None:

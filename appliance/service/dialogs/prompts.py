@@ -14,13 +14,13 @@ from appliance.errors import UserError
 from appliance.held_files import held
 from appliance.speech.grammars.built_in import saying
 from appliance.speech.grammars.meaning import Meaning, as_text
+from appliance.speech.stock_phrases import stock_phrases
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import read_mono
 from firmware_iface.recording.formats import SUFFIXES
 
 MAX_RECORDING_SECONDS = 300
-SIGNS = {**{digit: digit for digit in "0123456789"}, ".": "point", "-": "minus", "*": "star", "#": "pound"}
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _ANSWER_SECONDS = 10  # reckoned for an answer that is said back
 PAUSE = np.zeros(RATE // 8, np.int16)
@@ -37,9 +37,9 @@ class Placeholder(NamedTuple):
         return cls(name.removesuffix(".text"), "text" if name.endswith(".text") else "value")
 
 
-def choice_prompt(number: int) -> str:
-    """It names the answer under that number."""
-    return f"For {{{number}.text}} press or say {number}."
+def pieces_for(kind: str, language: str) -> tuple[str, ...]:
+    """That a built-in grammar's value is said back in. With none, it is said sign by sign."""
+    return saying.PIECES.get(kind, ()) if language in ("", "en") else ()
 
 
 def is_recording(prompt: str) -> bool:
@@ -86,6 +86,7 @@ def _read_samples(path: Path) -> bytes:
 @dataclass(frozen=True)
 class Prompts:
     clips: Mapping[str, Samples]  # by text, or by a recording's name
+    language: str
 
     def render(self, prompts: Iterable[str], answers: Mapping[str, Meaning]) -> Samples:
         texts: list[str] = []
@@ -99,7 +100,7 @@ class Prompts:
         return sum(length + len(_BETWEEN_PARTS) for length in lengths) / RATE
 
     def _said_back(self, answer: Meaning, part: str) -> Iterable[str]:
-        if part == "value" and answer.kind in saying.PIECES:
+        if part == "value" and pieces_for(answer.kind, self.language):
             return saying.said(answer.kind, answer.value)
         return self._pieces(getattr(answer, part))
 
@@ -108,8 +109,9 @@ class Prompts:
             for member in answer.values() if isinstance(answer, dict) else answer:
                 yield from self._pieces(member)
             return
+        signs = stock_phrases(self.language).signs
         for word in as_text(answer).split():
             if word in self.clips and not word.isdecimal():
                 yield word
             else:
-                yield from (SIGNS[sign] for sign in word if sign in SIGNS)
+                yield from (signs[sign] for sign in word if sign in signs)

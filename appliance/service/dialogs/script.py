@@ -12,6 +12,7 @@ from appliance.service.config.tables import parse_toml, read_table
 from appliance.service.dialogs.prompts import is_recording
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
+from appliance.speech.stock_phrases import StockPhrases
 from appliance.text_files import read_text
 from firmware_iface.setting import listed, setting, settings_of
 
@@ -62,13 +63,16 @@ class Question:
     threshold: float
     rejection: Rejection
     sure: float
-    which_one: str
+    which_one: str | None
     on_value: Mapping[str, Action]  # by the value in lower case
     on_match: Action | None
     on_unsure: Action | None
     on_rejection: Action
     on_silence: Action
     on_give_up: Action
+
+    def choice_prompts(self, stock: StockPhrases, count: int) -> list[str]:
+        return [self.which_one or stock.which_one, *map(stock.choice_prompt, range(1, count + 1))]
 
     @property
     def matches(self) -> list[Action]:
@@ -106,7 +110,8 @@ class State:
 @dataclass(frozen=True)
 class Script:
     path: Path
-    voice: str
+    language: str | None
+    voice: str | None
     start: str
     states: Mapping[str, State]
 
@@ -114,7 +119,8 @@ class Script:
 @dataclass(frozen=True)
 class _Top:
     version: int = setting("The file's format.", VERSION)
-    voice: str = setting("The voice that speaks the prompts.", "en-us")
+    language: str | None = setting("The language that it is written in.", None, unset="the line's")
+    voice: str | None = setting("The voice that speaks the prompts.", None, unset="that of the line's language")
     start: str | None = setting("The state in which a call begins.", None, unset="the first")
 
 
@@ -127,7 +133,7 @@ class _StateTable(Ending):
     digits: int | None = setting("Take up to this many keys as one answer.", None, range=(1, 64))
     min_digits: int = setting("The fewest keys that make an answer.", 1, range=(1, 64))
     sure: float = setting("Below this confidence, on_unsure is taken.", 0.9, range=(0, 1))
-    which_one: str = setting("Asked before the choice between answers that sound alike.", "Which one?")
+    which_one: str | None = setting("Asked before the choice between answers that sound alike.", None)
     tries: int = setting("How often to ask.", 3, range=(1, 20))
     silence_seconds: float = setting("How long to wait for an answer.", 5, range=(0.5, 600))
     barge_in: bool = setting("An answer may interrupt the prompt.", True)
@@ -170,7 +176,7 @@ def read_script(path: Path) -> Script:
         except UserError as error:
             mistakes.add(name, error)
     mistakes.refuse_any()
-    return Script(path, top.voice, top.start or next(iter(states)), states)
+    return Script(path, top.language, top.voice, top.start or next(iter(states)), states)
 
 
 def _read_defaults(values: Any) -> dict[str, Any]:
@@ -216,7 +222,7 @@ def _read_question(table: _StateTable, values: dict[str, Any]) -> Question:
         raise UserError("it needs on_match or on_value, to say where an answer leads")
     if table.min_digits > (table.digits or 1):
         raise UserError("min_digits needs digits, the most keys to take, to be at least as many")
-    if "{" in table.which_one or is_recording(table.which_one):
+    if table.which_one and ("{" in table.which_one or is_recording(table.which_one)):
         raise UserError("which_one must be a plain text")
     return Question(
         table.grammar,

@@ -13,10 +13,17 @@ from appliance.speech.phrases import without_phones
 
 MAX_NAMES = 30_000
 _MOST_TITLE_ROWS = 10
-_NAME = re.compile(r"(?:(?:full|display|employee|staff|contact) ?)?names?|person|contact|employee|phrases?")
-_NAME_PARTS = (re.compile(r"(?:first|given|fore) ?name|first"), re.compile(r"(?:last|family|sur) ?name|last"))
-_VALUE = re.compile(r"values?|ext|extn|extension|(?:(?:tele)?phone ?)?(?:number)?|id|code")
-_DETAIL = re.compile(r"details?|department|dept|team|office|location|title")
+_NAME = re.compile(
+    r"(?:(?:full|display|employee|staff|contact) ?)?names?|person|contact|employee|phrases?|jméno|nombre|nom"
+)
+_NAME_PARTS = (
+    re.compile(r"(?:first|given|fore) ?name|first|vorname|prénom"),
+    re.compile(r"(?:last|family|sur) ?name|last|nachname"),
+)
+_VALUE = re.compile(
+    r"values?|ext|extn|extension|(?:(?:tele)?phone ?)?(?:number)?|id|code|linka|klapka|extensión|durchwahl|poste"
+)
+_DETAIL = re.compile(r"details?|department|dept|team|office|location|title|oddělení|departamento|abteilung")
 _WORD = re.compile(r"[^\s\[]+(?:\s*\[[^\]]*\])?|\S+")
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
 

@@ -17,11 +17,11 @@ from appliance.speech.grammars.typed import TypedGrammar
 from appliance.speech.model import Model
 from appliance.speech.phrases import MAX_PHRASES, Phrase, pronounce_phrases
 from appliance.speech.recognition_settings import RecognitionSettings
+from appliance.speech.stock_phrases import stock_phrases
 from appliance.speech.word_graph import GARBAGE, NO_LABEL, WordArc, WordGraph
 
 MAX_PHONES = 1_000_000  # in all pronunciations of all arcs
 GARBAGE_PHONES = 500  # what one $GARBAGE counts as: each is a copy of the mumble model
-_FILLERS = {START: ("um", "uh"), FINAL: ("please", "thanks", "thank you")}
 _FILLER_WEIGHT = -4.0  # so that "uh" does not take the place of a first "oh"
 
 
@@ -46,7 +46,7 @@ def read_grammar(model: Model, names: Sequence[str], folder: Path = Path(), rule
     spoken, keyed = ([rule for rule in (*named, *rules) if rule.keyed == mode] for mode in (False, True))
     grammar, files = Grammar(WordGraph(node_count=2), ()), library.documents
     if spoken:
-        polite = model.language_code == "en" and not all(rule.keyed for rule in named)
+        polite = bool(model.language_code) and not all(rule.keyed for rule in named)
         grammar = _pronounced(model, unfold(library, spoken), spoken[0].place, polite=polite)
     return replace(
         grammar,
@@ -76,11 +76,17 @@ def _pronounced(model: Model, automaton: Automaton, place: Origin, *, polite: bo
     if garbage + sum(sizes[edge.text] for edge in edges if edge.kind is Kind.WORD) > MAX_PHONES:
         raise place.error(f"written out, the grammar is larger than the limit of {MAX_PHONES} phones")
     writer = _Writer(edges, said, model.recognition)
-    for node, fillers in _FILLERS.items() if polite else ():
-        for text in fillers:
-            if all(model.pronounce(text.split()).values()):
-                writer.add_filler(pronounce_phrases(model, [text])[0], node)
+    if polite:
+        _add_fillers(model, writer)
     return writer.grammar()
+
+
+def _add_fillers(model: Model, writer: _Writer) -> None:
+    stock = stock_phrases(model.language_code)
+    known = model.pronounce(" ".join(stock.before + stock.after).split())
+    texts = [text for text in stock.before + stock.after if all(known[word] for word in text.split())]
+    for phrase in pronounce_phrases(model, texts):
+        writer.add_filler(phrase, START if phrase.text in stock.before else FINAL)
 
 
 def _pronounce(model: Model, texts: Sequence[str], places: Mapping[str, Origin]) -> list[Phrase]:

@@ -14,6 +14,7 @@ from appliance.speech.grammars.built_in.sentences import PREFIX, built_in_rules
 from appliance.speech.grammars.directory import parse_directory
 from appliance.speech.grammars.jsgf import parse_jsgf
 from appliance.speech.grammars.rules import GrammarFile, Import, Origin, Reference, Rule
+from appliance.speech.multilingual.catalogue import code_of
 from appliance.text_files import MAX_BYTES, read_text
 
 MAX_FILES = 200
@@ -40,7 +41,7 @@ class Library:
     def open(self, name: str, folder: Path) -> list[Rule]:
         """What a user names: FILE, FILE#RULE or builtin:NAME. All that it can refer to is read and checked."""
         if name.startswith(PREFIX):
-            return built_in_rules(name, Origin(name))
+            return built_in_rules(name, Origin(name), self._language)
         if _REMOTE.match(name):
             raise UserError(f"{name}: a grammar must be a local file; nothing is ever fetched")
         file, rule = name.rsplit("#", 1) if "#" in name and not _is_file(folder / name) else (name, "")
@@ -74,7 +75,7 @@ class Library:
     def _resolve(self, reference: Reference) -> Rule:
         uri, place, home = reference.uri, reference.place, self._by_name[reference.place.file]
         if uri.startswith(PREFIX):
-            return built_in_rules(uri, place)[-1 if home.keyed else 0]
+            return built_in_rules(uri, place, "")[-1] if home.keyed else built_in_rules(uri, place, self._language)[0]
         file, _, rule = uri.partition("#")
         if not file:
             return self._in_jsgf(home, rule, place) if home.form == "JSGF" else _named(home, rule, place)
@@ -130,7 +131,7 @@ class Library:
             if document.form in ("ABNF", "XML") and not (document.keyed or document.languages):
                 document.lapses.append("it declares no language")
             for language, place in document.languages.items():
-                if self._language and not document.keyed and re.split("[-_]", language.lower())[0] != self._language:
+                if self._language and not document.keyed and code_of(language) != self._language:
                     raise place.error(f"the language {language} is not supported by a model for {self._language}")
             self._documents[key] = self._by_name[str(path)] = document
             self._unchecked.append(document)

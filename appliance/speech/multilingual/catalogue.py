@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -64,4 +63,6 @@ def _parts(tag: str) -> list[str]:
 
 @cache
 def _tables() -> dict[str, Any]:
+    import tomllib  # English needs none of this, and should start quickly
+
     return tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))

@@ -13,7 +13,7 @@ from appliance.speech.phones import PhoneSet, Pronunciation
 
 _NASAL = "\N{COMBINING TILDE}"
 _DIACRITICS = ("Mn", "Lm", "Sk")
-_SEPARATORS = " ./'-:‿"
+_UNSPOKEN = str.maketrans("", "", " ./'-:‿ˈˌ")
 
 
 class Folding:
@@ -33,14 +33,14 @@ class Folding:
         return cls(tomllib.loads(Path(__file__).with_name("phones.toml").read_text("utf-8")))
 
     def folded(self, ipa: str, code: str = "") -> Pronunciation:
-        """With a language's code, `ipa` is as espeak-ng writes it. What is no known letter is dropped."""
-        ipa = _decomposed(_rewritten(ipa, self._by_language.get(code, [])))
+        """With a language's code, its letters have the senses of that language. Unknown ones are dropped."""
+        ipa = _decomposed(_rewritten(ipa.translate(_UNSPOKEN), self._by_language.get(code, [])))
         letters = "".join(self._letters[letter] for letter in self._letter.findall(ipa))
         return tuple(self._phone.findall(_rewritten(letters, self._rewrites)))
 
     def strange_letters(self, ipa: str) -> list[str]:
-        rest = self._letter.sub("", _decomposed(ipa))
-        return [sign for sign in rest if sign not in _SEPARATORS and unicodedata.category(sign) not in _DIACRITICS]
+        rest = self._letter.sub("", _decomposed(ipa.translate(_UNSPOKEN)))
+        return [sign for sign in rest if unicodedata.category(sign) not in _DIACRITICS]
 
 
 def _decomposed(text: str) -> str:

@@ -18,17 +18,17 @@ from appliance.speech.grammars.rules import (
     Tag,
     Token,
 )
+from appliance.speech.multilingual.catalogue import name_of
+from appliance.speech.stock_phrases import languages_with_stock_phrases, stock_phrases
 
 PREFIX = "builtin:"
 NAMES = ("boolean", "digits", "number", "date", "time", "currency", "phone")
 _MOST_DIGITS = 64
 _PHONE_DIGITS = 7, 15
 _RARE = 0.05  # the weight of "double two" or "forty" beside a plain digit, so that "eight two" is not heard as "eighty"
-_YES = "yes|yeah|yep|yes please|yes it is|yes i do|yes i will|correct|that's correct|right|that's right|sure|okay"
-_NO = "no|nope|no thanks|no thank you|no it isn't|no it's not|no i don't|wrong|that's wrong|incorrect"
 
 
-def built_in_rules(uri: str, place: Origin) -> list[Rule]:
+def built_in_rules(uri: str, place: Origin, language: str) -> list[Rule]:
     """The spoken one and the keyed one, or only that which the name asks for."""
     path, _, query = uri.removeprefix(PREFIX).partition("?")
     mode, _, name = path.rpartition("/")
@@ -41,8 +41,15 @@ def built_in_rules(uri: str, place: Origin) -> list[Rule]:
     least, most = _lengths(options, place)
     rules = []
     for keyed in {"": (False, True), "grammar": (False,), "dtmf": (True,)}[mode]:
-        body = getattr((_Keys if keyed else _Words)(place, least, most), name)()
-        computed = body if name == "boolean" else Computed(body, f"{'keyed ' * keyed}{name} {least}")
+        tokens = _Keys if keyed else _Words if language in ("", "en") else _Figures
+        if not hasattr(tokens, name) or not (keyed or name != "boolean" or stock_phrases(language).yes):
+            spoken = ", ".join(languages_with_stock_phrases()) if name == "boolean" else "English"
+            raise place.error(
+                f"builtin:{name} cannot be spoken in {name_of(language)}, only in {spoken}; write a grammar, "
+                f"or take keys with builtin:dtmf/{name}"
+            )
+        body = getattr(tokens(place, least, most, language), name)()
+        computed = body if name == "boolean" else Computed(body, f"{'keyed ' * (tokens is not _Words)}{name} {least}")
         rules.append(Rule(name, computed, True, place, keyed))
     return rules
 
@@ -73,8 +80,8 @@ def _maybe(*items: Expansion) -> Repeat:
 
 
 class _Tokens:
-    def __init__(self, place: Origin, least: int, most: int | None) -> None:
-        self._place, self._least, self._most = place, least, most
+    def __init__(self, place: Origin, least: int, most: int | None, language: str) -> None:
+        self._place, self._least, self._most, self._language = place, least, most, language
 
     def any_of(self, *phrases: str) -> Choice:
         return _either(*(_then(*(Token(word, self._place) for word in phrase.split())) for phrase in phrases))
@@ -107,12 +114,25 @@ class _Keys(_Tokens):
         return _then(self._run(*_PHONE_DIGITS), _maybe(self.any_of("*"), self._run(1, 6)))
 
 
-class _Words(_Tokens):
+class _Figures(_Tokens):
+    """For any language: the model reads the figures aloud, and their value is worked out as that of keys is."""
+
     def boolean(self) -> Expansion:
-        return _either(_then(self.any_of(*_YES.split("|")), Tag("yes")), _then(self.any_of(*_NO.split("|")), Tag("no")))
+        stock = stock_phrases(self._language)
+        return _either(_then(self.any_of(*stock.yes), Tag("yes")), _then(self.any_of(*stock.no), Tag("no")))
 
     def digits(self) -> Expansion:
         return CountedRun(self._pieces(), self._least, self._most)
+
+    def phone(self) -> Expansion:
+        return CountedRun(self._pieces(), *_PHONE_DIGITS)
+
+    def _pieces(self) -> tuple[tuple[Expansion, int, float], ...]:
+        return (self.any_of(*"0123456789"), 1, 1.0), (self.any_of(*map(str, range(10, 100))), 2, _RARE)
+
+
+class _Words(_Figures):
+    """English."""
 
     def phone(self) -> Expansion:
         say = self.any_of
