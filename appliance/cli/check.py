@@ -95,7 +95,7 @@ def _show_review(found: ListReview, as_json: bool) -> None:
 
 
 def _review_grammar(model: Model, name: str) -> list[str]:
-    grammar = read_grammar(model, [name])
+    grammar = read_grammar(model, [name], needs_language=True)
     return warnings_of(grammar, all_meanings(grammar))
 
 

@@ -16,7 +16,7 @@ from appliance.speech.c_objects import Pointer, owned, pointer
 from appliance.speech.grammars.automaton import FINAL, START
 from appliance.speech.grammars.grammar import Grammar
 from appliance.speech.grammars.marks import Kind, Mark, PackedMarks, Step, text_of
-from appliance.speech.grammars.meaning import Meaning, as_text, has_scripts, meaning_of
+from appliance.speech.grammars.meaning import Meaning, as_text, is_for_control, meaning_of
 from appliance.speech.grammars.rules import FileScripts
 from appliance.speech.model import RATE, Model
 from appliance.speech.network import Network, NetworkBuilder
@@ -79,11 +79,11 @@ class Utterance:
     alternatives: tuple[Alternative, ...] = ()  # the next best, each with another value
     kind: str = ""  # the built-in grammar whose value it has
     fault: str = ""  # why a script failed
-    unread: _Paths | None = None  # scripts are not run on the frame thread: see `interpreted`
+    unread: _Paths | None = None  # what is not for the frame thread: see `interpreted`
 
 
 def interpreted(heard: Utterance) -> Utterance:
-    """With its value and its alternatives. Until then, an utterance of a grammar with scripts counts as rejected."""
+    """With its value and its alternatives. Until then, an utterance with scripts or a date counts as rejected."""
     if not (paths := heard.unread):
         return heard
     heard = replace(heard, unread=None)
@@ -205,7 +205,7 @@ class GrammarSearch:
         stray = stray_sound(self.path, result.score) if plan.posterior_scores else 0.0
         paths = _Paths([(0.0, marks), *rivals], plan.scripts, plan.threshold, shared, stray)
         heard = Utterance(text, "", confidence, True, start, end, plan.name, unread=paths if text else None)
-        return heard if any(has_scripts(path) for _, path in paths.found) else interpreted(heard)
+        return heard if any(is_for_control(path) for _, path in paths.found) else interpreted(heard)
 
 
 def _ending(mark: Mark) -> int:

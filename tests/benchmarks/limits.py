@@ -18,7 +18,7 @@ import soundfile
 
 from tests.rig.command import TIPRING
 
-GRAMMAR = "#ABNF 1.0;\nroot $a;\n$a = "
+GRAMMAR = "#ABNF 1.0;\nlanguage en;\nroot $a;\n$a = "
 CALL = Path(__file__).parents[2] / "examples/demo/call.wav"
 CONFIG = """
 from pathlib import Path

@@ -24,14 +24,14 @@ def verdict(model, path):
     cases = [(text, meta.get(("out", number)) != "REJECT") for (side, number), text in meta.items() if side == "in"]
     illegal = cases and not any(held for _, held in cases)
     try:
-        grammar = read_grammar(model, [str(path), *[f"{path}#parallel"] * ("rule 'parallel' must be" in data)])
+        grammar = read_grammar(
+            model, [str(path), *[f"{path}#parallel"] * ("rule 'parallel' must be" in data)], needs_language=True
+        )
     except UserError as error:
         foreign = re.search("the language .* is not supported", str(error))
         return "right" if illegal else "not English" if foreign else "refused", str(error)
     typed = grammar.keyed or TypedGrammar(grammar.edges)
     missed = [text for text, held in cases if bool(typed.follow(text.split()).marks) != held]
-    if missed and illegal and grammar.lapses:
-        return "illegal, and loads with a warning", grammar.lapses[0]
     return ("WRONG", f"{path}: {missed}") if missed else ("right", "")
 
 

@@ -53,8 +53,10 @@ def parse_abnf(path: Path, text: str) -> GrammarFile:
     if not (header := _HEADER.match(text)):
         raise Origin(str(path), 1).error("an SRGS grammar starts with `#ABNF 1.0;` or, in XML, with <grammar>")
     document = GrammarFile(path)
-    if text[header.end() : header.end() + 1] != "\n":
-        document.lapses.append("its header is not alone on its line")
+    if text[header.end() : header.end() + 1].strip():
+        raise Origin(str(path), 1).error("the header must stand alone on its line")
+    if not re.match(r"[ \t]*\n", text[header.end() :]):
+        document.lapses.append("against SRGS, its header is not alone on its line")
     return AbnfParser(document, lexemes(_LEXEME, str(path), text, header.end())).document()
 
 
@@ -138,7 +140,7 @@ class AbnfParser:
         while self._next.kind in ("angled", "language"):
             kind, text, place = self._take()
             if kind == "language":
-                self._document.declare("language", text, place)
+                self._document.word_languages.setdefault(text, place)
             else:
                 times, slash, probability = text.partition("/")
                 item = rules.read_repeat(item, times, probability.strip().removesuffix("/") if slash else None, place)

@@ -39,9 +39,16 @@ class Grammar:
     lapses: Sequence[str] = ()
 
 
-def read_grammar(model: Model, names: Sequence[str], folder: Path = Path(), rules: Sequence[Rule] = ()) -> Grammar:
+def read_grammar(
+    model: Model,
+    names: Sequence[str],
+    folder: Path = Path(),
+    rules: Sequence[Rule] = (),
+    *,
+    needs_language: bool = False,
+) -> Grammar:
     """Joins the named grammars (FILE, FILE#RULE or builtin:NAME, from the folder) and any ready-made rules."""
-    library = Library(model.language_code)
+    library = Library(model.language_code, needs_language=needs_language)
     named = [rule for name in names for rule in library.open(name, folder)]
     spoken, keyed = ([rule for rule in (*named, *rules) if rule.keyed == mode] for mode in (False, True))
     grammar, files = Grammar(WordGraph(node_count=2), ()), library.documents
@@ -53,7 +60,7 @@ def read_grammar(model: Model, names: Sequence[str], folder: Path = Path(), rule
         keyed=TypedGrammar(unfold(library, keyed).edges) if keyed else None,
         scripts={str(file.path): file.file_scripts for file in files if file.scripts},
         details={value: detail for file in files for value, detail in file.details.items()},
-        lapses=[Origin(str(file.path)).note(f"against SRGS, {lapse}") for file in files for lapse in file.lapses],
+        lapses=[Origin(str(file.path)).note(lapse) for file in files for lapse in file.lapses],
     )
 
 
@@ -107,7 +114,9 @@ class _Writer:
         self._graph = WordGraph(node_count=2)
         self._nodes = {START: START, FINAL: FINAL}
         self._labels: dict[Mark, int] = {}
-        self._ways_on = Counter(edge.source for edge in edges)
+        # A word that begins several alternatives is one choice.
+        ways = {(edge.source, edge.text if edge.kind is Kind.WORD else index) for index, edge in enumerate(edges)}
+        self._ways_on = Counter(source for source, _ in ways)
         self._open = leading_to({edge.source for edge in edges if edge.kind in (Kind.WORD, Kind.GARBAGE)}, edges)
 
     def grammar(self) -> Grammar:

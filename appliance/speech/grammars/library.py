@@ -26,8 +26,9 @@ _REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]*://|file://(?!/)|//", re.IGNORE
 
 
 class Library:
-    def __init__(self, language: str) -> None:
-        self._language = language
+    def __init__(self, language: str, *, needs_language: bool = False) -> None:
+        """An ABNF file without a language is illegal, but runs in the model's unless `needs_language`."""
+        self._language, self._needs_language = language, needs_language
         self._documents: dict[Path, GrammarFile] = {}
         self._by_name: dict[str, GrammarFile] = {}
         self._unchecked: list[GrammarFile] = []
@@ -90,7 +91,7 @@ class Library:
         if _FORMS.get(reference.media_type or "", document.form) != document.form:
             raise place.error(f"{file} is in {document.form}, not {reference.media_type}")
         if not (rule or document.root):
-            home.lapses.append(f"it refers to {file}, which has no root rule")
+            raise place.error(f"{file} has no root rule; declare one, or name a rule as in {file}#RULE")
         return _entry(document, rule, place)
 
     def _in_jsgf(self, home: GrammarFile, name: str, place: Origin) -> Rule:
@@ -128,14 +129,29 @@ class Library:
                 from appliance.speech.grammars.scripts import check_syntax
 
                 check_syntax(document.header + document.scripts)
-            if document.form in ("ABNF", "XML") and not (document.keyed or document.languages):
-                document.lapses.append("it declares no language")
-            for language, place in document.languages.items():
-                if self._language and not document.keyed and code_of(language) != self._language:
-                    raise place.error(f"the language {language} is not supported by a model for {self._language}")
+            if not document.keyed:
+                self._check_languages(document)
             self._documents[key] = self._by_name[str(path)] = document
             self._unchecked.append(document)
         return self._documents[key]
+
+    def _check_languages(self, document: GrammarFile) -> None:
+        def is_foreign(language: str) -> bool:
+            return bool(self._language) and code_of(language) != self._language
+
+        if document.language and is_foreign(language := document.language[0]):
+            raise document.language[1].error(
+                f"the language {language} is not supported by a model for {self._language}"
+            )
+        for language in filter(is_foreign, document.word_languages):
+            document.lapses.append(
+                f"its words in {language} are pronounced as {self._language}; give them their phones"
+            )
+        if document.form == "ABNF" and not document.language:
+            cause = "it declares no language; add one after the header, as in `language en-US;`"
+            if self._needs_language:
+                raise Origin(str(document.path), 1).error(cause)
+            document.lapses.append(f"against SRGS, {cause}")
 
 
 _is_file, _real_path = held(Path.is_file), held(Path.resolve)

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from appliance.speech.grammars.built_in.values import kind_of
 from appliance.speech.grammars.marks import Kind, Mark, literal_value, makes_sense, text_of
 from appliance.speech.grammars.rules import FileScripts
 
@@ -18,6 +19,11 @@ class Meaning(NamedTuple):
 
 def has_scripts(marks: Sequence[Mark]) -> bool:
     return any(mark.kind is Kind.RULE_START for mark in marks)
+
+
+def is_for_control(marks: Sequence[Mark]) -> bool:
+    """Scripts are too slow for a worker, and "tomorrow" needs the time zone, which only the control process follows."""
+    return has_scripts(marks) or any(mark.kind is Kind.BUILT_IN_END and kind_of(mark.text) == "date" for mark in marks)
 
 
 def meaning_of(marks: Sequence[Mark], scripts: Mapping[str, FileScripts], score: float = 1.0) -> Meaning | None:

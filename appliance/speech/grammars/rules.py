@@ -131,12 +131,13 @@ class GrammarFile:
     scripts: list[Tag] = field(default_factory=list)  # those in rules that are more than a literal
     imports: list[Import] = field(default_factory=list)
     details: dict[str, str] = field(default_factory=dict)  # what tells a directory's entries apart, by their values
-    lapses: list[str] = field(default_factory=list)  # against the standard, but harmless
+    lapses: list[str] = field(default_factory=list)  # worth a warning
     rules: dict[str, Rule] = field(default_factory=dict)
     root: Reference | None = None
     tag_format: str | None = None
     references: list[Reference] = field(default_factory=list)
-    languages: dict[str, Origin] = field(default_factory=dict)
+    language: tuple[str, Origin] | None = None
+    word_languages: dict[str, Origin] = field(default_factory=dict)  # that are attached to a part of a rule
 
     def add_rule(self, rule: Rule) -> None:
         if rule.name in Special.__members__:
@@ -155,7 +156,7 @@ class GrammarFile:
         if name == "root":
             self.root = self.reference(f"#{value}", place)
         elif name == "language":
-            self.languages.setdefault(value, place)
+            self.language = value, place
         elif name == "tag-format":
             self.tag_format = value
         elif name == "mode":

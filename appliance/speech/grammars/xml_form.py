@@ -31,6 +31,7 @@ class _Element:
     attributes: dict[str, str]
     place: Origin
     in_namespace: bool = True
+    has_doctype: bool = False
     children: list[_Element | Token] = field(default_factory=list)  # a Token is a run of text, not yet split
 
     def text(self) -> str:
@@ -48,10 +49,7 @@ def parse_xml(path: Path, text: str) -> GrammarFile:
     grammar, document = _tree(str(path), text), GrammarFile(path, form="XML")
     if grammar.name != "grammar":
         raise grammar.place.error(f"an SRGS grammar starts with <grammar>, not <{grammar.name}>")
-    if not grammar.in_namespace:
-        document.lapses.append(f'<grammar> lacks xmlns="{_SRGS}"')
-    if grammar.attributes.get("version") != "1.0":
-        document.lapses.append('<grammar> lacks version="1.0"')
+    _check_header(document, grammar)
     for attribute, declaration in _DECLARATIONS.items():
         if attribute in grammar.attributes:
             document.declare(declaration, grammar.attributes[attribute].strip(), grammar.place)
@@ -75,6 +73,20 @@ def parse_xml(path: Path, text: str) -> GrammarFile:
     return document
 
 
+def _check_header(document: GrammarFile, grammar: _Element) -> None:
+    """A grammar that is cut from a VoiceXML page had these from the page. One with a DOCTYPE stands alone."""
+    needs = {
+        f'xmlns="{_SRGS}"': grammar.in_namespace,
+        'version="1.0"': grammar.attributes.get("version") == "1.0",
+        'a language, such as xml:lang="en-US"': _LANGUAGE in grammar.attributes
+        or grammar.attributes.get("mode") == "dtmf",
+    }
+    for need in (need for need, given in needs.items() if not given):
+        if grammar.has_doctype:
+            raise grammar.place.error(f"<grammar> lacks {need}")
+        document.lapses.append(f"against SRGS, <grammar> lacks {need}")
+
+
 def _tree(file: str, text: str) -> _Element:
     parser, body = expat.ParserCreate(namespace_separator=" "), text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
@@ -95,6 +107,7 @@ def _tree(file: str, text: str) -> _Element:
         rules.check_size(next(elements), here())
         rules.check_depth(len(open_elements), here())
         element = _Element(name.removeprefix(f"{_SRGS} "), attributes, here(), name.startswith(_SRGS))
+        element.has_doctype = open_elements[0].has_doctype
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
@@ -102,10 +115,14 @@ def _tree(file: str, text: str) -> _Element:
         close_text()
         open_elements.pop()
 
+    def note_doctype(*_details: object) -> None:
+        open_elements[0].has_doctype = True
+
     def refuse_entity(name: str, *_details: object) -> None:
         raise here().error(f"entities, such as &{name};, are not supported")
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.StartDoctypeDeclHandler = note_doctype
     parser.CharacterDataHandler = lambda piece: pieces.append(Token(piece, here()))
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
@@ -118,7 +135,7 @@ def _tree(file: str, text: str) -> _Element:
 def _check_attributes(document: GrammarFile, element: _Element) -> None:
     for name, value in element.attributes.items():
         if name == _LANGUAGE:
-            document.declare("language", value, element.place)
+            document.word_languages.setdefault(value, element.place)
         elif name not in _ATTRIBUTES.get(element.name, ()):
             raise element.place.error(f"the attribute {name.split()[-1]} of <{element.name}> is not supported")
 
@@ -155,8 +172,10 @@ def _expansion(document: GrammarFile, element: _Element) -> Expansion:
         return item
     if element.name == "one-of":
         items = element.elements()
-        if not items or any(item.name != "item" for item in items):
-            raise place.error("<one-of> must hold one <item> or more, and nothing else")
+        if not items or any(item.name not in ("item", "ruleref", "token") for item in items):
+            raise place.error("<one-of> must hold one <item> or more, and a <tag> belongs inside its <item>")
+        if any(item.name != "item" for item in items):
+            document.lapses.append("against SRGS, a <one-of> holds something that is not in an <item>")
         weights = [rules.read_weight(item.attributes.get("weight", "1"), item.place) for item in items]
         return Choice(tuple(zip([_expansion(document, item) for item in items], weights, strict=True)))
     if element.name == "ruleref":

@@ -275,7 +275,10 @@ def test_alerts_act_in_listened_calls_but_for_known_callers(tmp_path, exchange):
         "only person": {"say": "warning.wav"},
         "goodbye": {"whisper": "warning.wav"},
         "password": {"hang_up": True},
+        "gift card": {"dialog": "ask.toml"},
     }
+    question = 'prompt = "warning.wav"\ngrammar = "builtin:boolean"\non_match = { outcome = "asked" }'
+    (tmp_path / "ask.toml").write_text(f"[state.known]\n{question}")
     config = {
         "callers": CALLERS,
         "list": {name: {"phrases": [name], "alert": 1} for name in actions},
@@ -292,6 +295,7 @@ def test_alerts_act_in_listened_calls_but_for_known_callers(tmp_path, exchange):
         (KNOWN, PERSON, 1.5),
         (BLOCKED, PERSON, 0),
         ("", PASSWORD, 9),
+        ("", np.concatenate([synthetic("a gift card"), silence(2.5), synthetic("that's correct")]), 2.5),
     ]
     scripts = [
         Script(
@@ -303,14 +307,16 @@ def test_alerts_act_in_listened_calls_but_for_known_callers(tmp_path, exchange):
         for number, speech, after in talks
     ]
     with Daemon(tmp_path, config) as daemon:
-        warned, coached, known, blocked, cut_off = calls = exchange.call(*daemon.ready() and scripts)
+        warned, coached, known, blocked, cut_off, asked = calls = exchange.call(*daemon.ready() and scripts)
         exchange.wait_until_idle()
         assert daemon.stop() == 0
     heard = [[party for party in ears if has_warning(tmp_path / f"{party}{call.number}.wav")] for call in calls[:3]]
     assert heard == [["caller", "callee"], ["callee"], []]
-    assert [call.caller_finished for call in calls] == [True, True, True, False, False]
+    assert [call.caller_finished for call in calls] == [True, True, True, False, False, True]
+    assert all(has_warning(tmp_path / f"{party}{asked.number}.wav") for party in ears)
+    assert [(each["call"], each["answers"]) for each in daemon.events("dialog")] == [(asked.id, {"known": "yes"})]
     done = {event["call"]: event["actions"] for event in daemon.events("alert")}
-    assert done == {warned.id: ["say"], coached.id: ["whisper"], cut_off.id: ["hang_up"]}
+    assert done == {warned.id: ["say"], coached.id: ["whisper"], cut_off.id: ["hang_up"], asked.id: ["dialog"]}
     facts = {"caller": STRANGER, "caller_name": name, "called": str(warned.number), "pbx_id": warned.noted("id")}
     assert daemon.events(call=warned.id) == daemon.events(call=warned.id, **facts)
     told = [{(event["type"], event["standing"]) for event in daemon.events(call=call.id)} for call in (known, blocked)]

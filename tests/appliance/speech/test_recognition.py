@@ -1,6 +1,7 @@
 """The recogniser on hand-written scores."""
 
 import copy
+import datetime
 import pickle
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pytest
 
 from appliance.speech import lexicon
 from appliance.speech.decoder import Decoder
+from appliance.speech.grammars.built_in import values
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.phones import ENGLISH
 from appliance.speech.recognition import GrammarSearch, SpeechBegan, Utterance, compile_grammar, interpreted
@@ -71,7 +73,7 @@ def test_answers_that_sound_alike_share_the_confidence(plan, hear):
 
 
 def test_um_before_and_please_after_are_in_neither_text_nor_value(plan, hear):
-    for script in (("john", "smith", "please"), ("um", 0.5, "john", "smith", "thank", "you")):
+    for script in (("john", "smith", "please"), ("um", 0.5, "it's", "john", "smith", "thank", "you")):
         [heard] = hear(plan(NAMES), *script)
         assert (heard.text, heard.value, heard.rejected) == ("john smith", "1", False)
 
@@ -79,6 +81,15 @@ def test_um_before_and_please_after_are_in_neither_text_nor_value(plan, hear):
 def test_digits_as_people_say_them(plan, hear):
     [heard] = hear(plan("$<builtin:digits>"), "double", "two", "forty", "seven", "nine", "oh", "four")
     assert (heard.value, heard.rejected) == ("2247904", False)
+
+
+@pytest.mark.parametrize(("today", "days"), [(4, ["20270112", "20270105"]), (8, ["20270112"])])
+def test_next_tuesday_is_unsure_where_it_has_two_meanings(plan, hear, monkeypatch, today, days):
+    [heard] = hear(plan("$<builtin:date>"), "next", "tuesday")
+    monkeypatch.setattr(values, "local_date", lambda: datetime.date(2027, 1, today))
+    heard = interpreted(heard)
+    assert [each.value for each in (heard, *heard.alternatives)] == days
+    assert (heard.rejected, heard.confidence < 0.8) == (False, len(days) > 1)
 
 
 @pytest.mark.parametrize("heard_as", ["oh", "ah"])

@@ -9,7 +9,7 @@ _HALVES = {"a": "A M", "p": "P M"}
 PIECES = {
     "number": _NUMBERS,
     "currency": (*_NUMBERS, "and", *(word for names in CURRENCIES.values() for word in names)),
-    "date": (*_NUMBERS, *MONTHS, *DAYS),
+    "date": (*_NUMBERS, *MONTHS, *DAYS, "the"),
     "time": (*BELOW_100[:60], *_HALVES.values(), "oh", "o'clock", "hundred", "noon", "midnight"),
     "phone": (*BELOW_100[:10], "extension"),
 }
@@ -51,6 +51,8 @@ def _currency(value: str) -> list[str]:
 
 
 def _date(value: str) -> list[str]:
+    if "?" in value[4:6]:
+        return ["the", DAYS[int(value[6:]) - 1]]
     pieces = [MONTHS[int(value[4:6]) - 1], *([] if "?" in value[6:] else [DAYS[int(value[6:]) - 1]])]
     if "?" in value[:4]:
         return pieces if "?" in value[2:4] else [*pieces, PAUSE, *_pair(int(value[2:4]))]

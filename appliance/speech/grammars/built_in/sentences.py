@@ -23,6 +23,7 @@ from appliance.speech.stock_phrases import languages_with_stock_phrases, stock_p
 
 PREFIX = "builtin:"
 NAMES = ("boolean", "digits", "number", "date", "time", "currency", "phone")
+_OPTIONS = {"digits": {"length", "minlength", "maxlength"}, "date": {"order"}}
 _MOST_DIGITS = 64
 _PHONE_DIGITS = 7, 15
 _RARE = 0.05  # the weight of "double two" or "forty" beside a plain digit, so that "eight two" is not heard as "eighty"
@@ -36,8 +37,10 @@ def built_in_rules(uri: str, place: Origin, language: str) -> list[Rule]:
     options = dict(parse_qsl(query.replace(";", "&"), keep_blank_values=True))
     if name not in NAMES or mode not in ("", "grammar", "dtmf"):
         raise place.error(f"{uri} is not supported; the built-in grammars are {', '.join(NAMES)}")
-    if unknown := sorted(options.keys() - ({"length", "minlength", "maxlength"} if name == "digits" else set())):
+    if unknown := sorted(options.keys() - _OPTIONS.get(name, set())):
         raise place.error(f"builtin:{name} has no option {unknown[0]!r}")
+    if (order := options.pop("order", "mdy")) not in ("mdy", "dmy"):
+        raise place.error("the order of builtin:date is mdy or dmy")
     least, most = _lengths(options, place)
     rules = []
     for keyed in {"": (False, True), "grammar": (False,), "dtmf": (True,)}[mode]:
@@ -48,7 +51,7 @@ def built_in_rules(uri: str, place: Origin, language: str) -> list[Rule]:
                 f"builtin:{name} cannot be spoken in {name_of(language)}, only in {spoken}; write a grammar, "
                 f"or take keys with builtin:dtmf/{name}"
             )
-        body = getattr(tokens(place, least, most, language), name)()
+        body = getattr(tokens(place, least, most, language, order == "dmy"), name)()
         computed = body if name == "boolean" else Computed(body, f"{'keyed ' * (tokens is not _Words)}{name} {least}")
         rules.append(Rule(name, computed, True, place, keyed))
     return rules
@@ -80,8 +83,9 @@ def _maybe(*items: Expansion) -> Repeat:
 
 
 class _Tokens:
-    def __init__(self, place: Origin, least: int, most: int | None, language: str) -> None:
+    def __init__(self, place: Origin, least: int, most: int | None, language: str, day_first: bool) -> None:
         self._place, self._least, self._most, self._language = place, least, most, language
+        self._day_first = day_first
 
     def any_of(self, *phrases: str) -> Choice:
         return _either(*(_then(*(Token(word, self._place) for word in phrase.split())) for phrase in phrases))
@@ -145,45 +149,78 @@ class _Words(_Figures):
 
     def number(self) -> Expansion:
         """Up to 999,999,999, with a sign and a fraction."""
-        fraction = _maybe(self.any_of("point"), Repeat(self._digit(), 1, None))
-        return _then(_maybe(self.any_of("minus")), self._whole(), fraction)
+        say = self.any_of
+        fraction = _then(say("point"), Repeat(self._digit(), 1, None), Tag("fraction"))
+        whole = _then(_either(self._whole(), self._hundreds_unsaid()), Tag("whole"))
+        numbers = _either(_then(whole, _maybe(_either(fraction, self._and_a_half()))), fraction, self._scaled())
+        return _then(_maybe(say("minus", "negative"), Tag("minus")), numbers)
 
     def currency(self) -> Expansion:
         say, names = self.any_of, vocabulary.CURRENCIES.values()
-        unit = _then(say(*(word for each in names for word in each[:2]), "bucks"), Tag("unit"))
-        hundredth = _then(say(*dict.fromkeys(word for each in names for word in each[2:])), Tag("hundredth"))
+        unit = _then(say(*(word for each in names for word in each[:2]), "buck", "bucks", "quid"), Tag("unit"))
+        hundredth = _then(say(*dict.fromkeys(word for each in names for word in each[2:]), "p"), Tag("hundredth"))
         cents = _then(_either(self._below_100(), say("zero", "no"), _then(say("oh"), say(*ONES))), Tag("cents"))
-        after_unit = _maybe(_maybe(say("and")), cents, _maybe(hundredth))
+        after_unit = _maybe(_either(_then(_maybe(say("and")), cents, _maybe(hundredth)), say("even", "exactly")))
         point = _then(say("point"), Repeat(self._digit(), 1, 2), Tag("fraction"), _maybe(unit))
+        after_whole = _either(_then(unit, after_unit), point, _then(self._and_a_half(), unit))
         return _either(
-            _then(self._whole(), Tag("whole"), _maybe(_either(_then(unit, after_unit), point))),
-            _then(say("a"), Tag("whole"), unit, after_unit),
-            _then(self._below_100(), Tag("whole"), self._pair(99), Tag("cents")),
+            _then(self._whole(), Tag("whole"), _maybe(after_whole)),
+            _then(_either(say("a"), self._hundreds_unsaid()), Tag("whole"), unit, after_unit),
+            _then(_either(self._below_100(), self._hundreds_unsaid()), Tag("whole"), self._pair(99), Tag("cents")),
+            _then(self._scaled(), _maybe(unit)),
             _then(cents, hundredth),
         )
 
     def date(self) -> Expansion:
         say = self.any_of
         month, the = _then(say(*vocabulary.MONTHS), Tag("month")), _maybe(say("the"))
-        day = _then(say(*vocabulary.DAYS, *BELOW_100[1:32]), Tag("day"))
+        nth, of = _then(say(*vocabulary.DAYS), Tag("day")), _maybe(say("of"))
+        day = _either(nth, _then(say(*BELOW_100[1:32]), Tag("day")))
         year = _either(
             _then(say("nineteen", "twenty"), Tag("century"), self._pair(99), Tag("year")),
             _then(say("two thousand", "nineteen hundred"), _maybe(_maybe(say("and")), self._below_100()), Tag("year")),
         )
-        in_a_year = _either(_then(month, the, day), _then(the, day, _maybe(say("of")), month))
-        weekday = _maybe(say(*vocabulary.WEEKDAYS), Tag("weekday"))
-        dates = _either(_then(weekday, in_a_year, _maybe(year)), _then(month, _maybe(say("of")), year))
-        # Not after "May nineteen", which begins a whole year.
-        nth, short_year = _then(the, say(*vocabulary.DAYS), Tag("day")), _then(self._pair(99), Tag("short year"))
-        short = _then(weekday, _either(_then(month, nth), _then(nth, _maybe(say("of")), month)), short_year)
-        return _then(_maybe(say("on")), _either(dates, short))
+        short_year = _then(self._pair(99), Tag("short year"))
+        any_year, weekday = _maybe(of, _either(year, short_year)), _then(say(*vocabulary.WEEKDAYS), Tag("weekday"))
+        # "May nineteen" and "May twenty" begin a whole year.
+        sure_day = _either(nth, _then(say(*BELOW_100[1:19], *BELOW_100[21:32]), Tag("day")))
+        first, second = (("month", 12), ("day", 31))[:: -1 if self._day_first else 1]
+        in_figures = _then(self._figure(*first), _maybe(say("slash")), self._figure(*second), _maybe(say("slash")))
+        days = _either(
+            _then(month, the, sure_day, any_year),
+            _then(month, the, say("nineteen", "twenty"), Tag("day"), _maybe(year)),
+            _then(the, day, of, month, any_year),
+            _then(in_figures, any_year),
+            _then(say("the"), nth),
+        )
+        dates = _either(_then(_maybe(weekday), days), _then(month, of, year), self._from_today(weekday))
+        return _then(_maybe(say("on")), dates)
+
+    def _figure(self, field: str, most: int) -> Expansion:
+        say = self.any_of
+        return _then(_either(say(*BELOW_100[1 : most + 1]), _then(say("oh", "zero"), say(*ONES))), Tag(field))
+
+    def _from_today(self, weekday: Expansion) -> Expansion:
+        say = self.any_of
+        # People differ over "next Tuesday". Where that matters, the two days share the confidence, 3 to 1.
+        next_one = Choice(((Tag("next week"), 9.0), (Tag("coming"), 1.0)))
+        span = _then(say("a", *BELOW_100[1:31]), Tag("count"), say("day", "days", "week", "weeks"), Tag("span"))
+        return _either(
+            _then(say(*vocabulary.NEAR_DAYS), Tag("near day")),
+            _then(_maybe(say("this", "this coming")), weekday, Tag("coming")),
+            _then(say("next"), weekday, next_one),
+            _then(weekday, say("next week", "of next week"), Tag("next week")),
+            _then(say("last"), weekday, Tag("last")),
+            _then(say("in"), span),
+            _then(span, _either(say("from today", "from now"), _then(say("ago"), Tag("ago")))),
+        )
 
     def time(self) -> Expansion:
         say = self.any_of
         hour, named = _then(say(*BELOW_100[1:13]), Tag("hour")), _then(say("noon", "midday", "midnight"), Tag("hour"))
         halves = {
-            "a": ("a.m.", "in the morning"),
-            "p": ("p.m.", "in the afternoon", "in the evening"),
+            "a": ("a.m.", "in the morning", "this morning"),
+            "p": ("p.m.", "in the afternoon", "in the evening", "this afternoon", "this evening"),
             "night": ("at night", "tonight"),
         }
         half = _maybe(_either(*(_then(say(*words), Tag(name)) for name, words in halves.items())))
@@ -194,6 +231,7 @@ class _Words(_Figures):
         )
         offset = _either(
             _then(_either(some, say("a quarter", "half")), say("past", "after"), Tag("past")),
+            _then(say("half"), Tag("past")),
             _then(_either(some, say("a quarter")), say("to", "till", "before", "of"), Tag("to")),
         )
         late = _either(say(*BELOW_100[13:24], "zero"), _then(say("oh", "zero"), say(*ONES)))
@@ -205,7 +243,7 @@ class _Words(_Figures):
             _then(late, Tag("hour"), _either(hundred, _then(minute, _maybe(say("hours")), Tag("h")))),
             _then(hour, hundred),
         )
-        return _then(_maybe(say("at")), times)
+        return _then(_maybe(say("at")), _maybe(say("about", "around")), times)
 
     def _digit(self) -> Choice:
         return self.any_of("zero", "oh", *ONES)
@@ -226,6 +264,19 @@ class _Words(_Figures):
 
     def _below_100(self) -> Expansion:
         return _either(self.any_of(*ONES), self._from_ten())
+
+    def _hundreds_unsaid(self) -> Expansion:
+        """As in "one twenty five"."""
+        return _then(self.any_of(*ONES), Tag("hundreds"), self._pair(99))
+
+    def _and_a_half(self) -> Expansion:
+        return _then(self.any_of("and a half"), Tag("half"))
+
+    def _scaled(self) -> Expansion:
+        """As in "two and a half thousand" and "one point five million"."""
+        say = self.any_of
+        part = _either(self._and_a_half(), _then(say("point"), Repeat(self._digit(), 1, 2), Tag("fraction")))
+        return _then(self._below_100(), Tag("whole"), part, say(*vocabulary.SCALES), Tag("scale"))
 
     def _whole(self) -> Expansion:
         say, below_100 = self.any_of, self._below_100()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import pairwise
 
 from appliance.speech.grammars.built_in import vocabulary
@@ -68,10 +69,16 @@ def _digits(words: Sequence[str], least: int = 0) -> str | None:
     return None
 
 
+def _amount(fields: Fields) -> Decimal:
+    """Its fraction has as many digits as were said."""
+    whole = 100 * _whole(fields.get("hundreds", ())) + _whole(fields.get("whole", ()))
+    fraction = "5" if "half" in fields else _digits(fields.get("fraction", ()))
+    amount = Decimal(f"{whole}.{fraction}")
+    return Decimal(int(amount * SCALES[fields["scale"][-1]])) if "scale" in fields else amount
+
+
 def _number(fields: Fields) -> str:
-    whole, point, fraction = " ".join(fields[""]).partition(" point ")
-    sign = "-" if whole.startswith("minus") else ""
-    return f"{sign}{_whole(whole.split())}{'.' if point else ''}{_digits(fraction.split())}"
+    return f"{'-' * ('minus' in fields)}{_amount(fields):f}"
 
 
 def _phone(fields: Fields) -> str | None:
@@ -88,7 +95,10 @@ def _day(year: int, month: int, day: int) -> datetime.date | None:
 
 
 def _date(fields: Fields) -> str | None:
-    month = vocabulary.MONTHS.index(fields["month"][-1]) + 1
+    if "month" not in fields:
+        return f"??????{_whole(fields['day']):02}" if "day" in fields else f"{_from_today(fields):%Y%m%d}"
+    named = fields["month"][-1]
+    month = vocabulary.MONTHS.index(named) + 1 if named in vocabulary.MONTHS else WORTH[named]
     day, year = _whole(fields.get("day", ())), 100 * _whole(fields.get("century", ())) + _whole(fields.get("year", ()))
     if not (date := _day(year or _LEAP_YEAR, month, day or 1)):
         return None
@@ -96,6 +106,22 @@ def _date(fields: Fields) -> str | None:
         return None
     written = year or (f"??{_whole(fields['short year']):02}" if "short year" in fields else "????")
     return f"{written}{month:02}{f'{day:02}' if day else '??'}"
+
+
+def _from_today(fields: Fields) -> datetime.date:
+    today = local_date()
+    if "near day" in fields:
+        days = vocabulary.NEAR_DAYS[" ".join(fields["near day"]).removeprefix("on ")]
+    elif "span" in fields:
+        days = _whole(fields["count"]) * (7 if "week" in fields["span"][-1] else 1) * (-1 if "ago" in fields else 1)
+    else:
+        ahead = vocabulary.WEEKDAYS.index(fields["weekday"][-1]) - today.weekday()
+        days = ahead + 7 if "next week" in fields else ahead % 7 - 7 if "last" in fields else ahead % 7 or 7
+    return today + datetime.timedelta(days)
+
+
+def local_date() -> datetime.date:
+    return datetime.datetime.now().astimezone().date()
 
 
 def _time(fields: Fields) -> str:
@@ -112,7 +138,7 @@ def _time(fields: Fields) -> str:
 
 
 def _currency(fields: Fields) -> str | None:
-    said = [fields[name][-1].replace("bucks", "dollars") for name in ("unit", "hundredth") if name in fields]
+    said = [vocabulary.SLANG.get(word, word) for name in ("unit", "hundredth") for word in fields.get(name, ())[-1:]]
     codes = [code for code, names in vocabulary.CURRENCIES.items() if all(word in names for word in said)]
-    cents = f"{_digits(fields['fraction']):0<2}" if "fraction" in fields else f"{_whole(fields.get('cents', ())):02}"
-    return f"{codes[0] if len(codes) == 1 else ''}{_whole(fields.get('whole', ()))}.{cents}" if codes else None
+    amount = _amount(fields) + Decimal(_whole(fields.get("cents", ()))) / 100
+    return f"{codes[0] if len(codes) == 1 else ''}{amount:.2f}" if codes else None

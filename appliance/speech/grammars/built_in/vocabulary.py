@@ -16,12 +16,17 @@ MONTHS = (
     "july", "august", "september", "october", "november", "december",
 )  # fmt: skip
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+NEAR_DAYS = {
+    "today": 0, "tomorrow": 1, "the day after tomorrow": 2, "day after tomorrow": 2,
+    "yesterday": -1, "the day before yesterday": -2,
+}  # fmt: skip
 # By ISO 4217 code: one and many of the unit, then of its hundredth.
 CURRENCIES = {
     "USD": ("dollar", "dollars", "cent", "cents"),
     "EUR": ("euro", "euros", "cent", "cents"),
     "GBP": ("pound", "pounds", "penny", "pence"),
 }
+SLANG = {"buck": "dollar", "bucks": "dollars", "quid": "pounds", "p": "pence"}
 WORTH = {
     **{word: value for value, word in enumerate(BELOW_100)},
     **{word: value for value, word in enumerate(DAYS, 1)},

@@ -90,6 +90,35 @@ def test_both_examples_take_several_calls_at_once_over_audiosocket(pbx):
     assert not pbx[0].events("dtmf")  # the lines did not ask for them
 
 
+NAMESAKES = """
+[state.name]
+prompt = "Who would you like to speak to?"
+grammar = "staff.csv"
+on_match = { outcome = "connect" }
+"""
+
+
+def test_a_caller_says_which_of_two_namesakes_is_meant(tmp_path):
+    staff = "Mary Johnson,201,Sales\nMary Johnson,202,Repairs\nKathy Wilson,203,\nCathy Wilson,204,\nJohn Smith,205,\n"
+    (tmp_path / "staff.csv").write_text(staff)
+    (tmp_path / "d.toml").write_text(NAMESAKES)
+    port = unused_port()
+    with Daemon(tmp_path, {"line": [{"name": "a", "source": f"audiosocket:{port}", "dialog": "d.toml"}]}) as daemon:
+
+        def ask_for(name, choice):
+            with AudioSocketCall(port) as call:
+                wait_until(lambda: call.heard.any())
+                call.say(answer(name), paced=True)
+                daemon.wait_for("utterance", call=str(call.id))
+                call.press(choice) if choice.isdecimal() else call.say(answer(choice), paced=True)
+                return daemon.wait_for("dialog", call=str(call.id))[0]["answers"]["name"]
+
+        daemon.ready()
+        with ThreadPoolExecutor(3) as callers:
+            chosen = callers.map(ask_for, ("Mary Johnson", "Cathy Wilson", "John Smith"), ("the second one", "1", "2"))
+            assert list(chosen) == ["202", "203", "205"]
+
+
 def test_a_hang_up_in_a_prompt_ends_the_dialog(pbx):
     daemon, ports = pbx
     with AudioSocketCall(ports["directory"]) as call:
@@ -161,11 +190,11 @@ def config_of(folder, keys, source="audiosocket:127.0.0.1:9092"):
 
 
 def test_a_grammar_is_compiled_again_only_when_one_of_its_files_has_changed(tmp_path):
-    (tmp_path / "main.abnf").write_text("#ABNF 1.0; $r = call $<names.abnf>;")
-    (tmp_path / "names.abnf").write_text("#ABNF 1.0; $r = john;")
+    (tmp_path / "main.abnf").write_text("#ABNF 1.0; $r = call $<names.abnf#r>;")
+    (tmp_path / "names.abnf").write_text("#ABNF 1.0; public $r = john;")
     first = compile_config(config := config_of(tmp_path, 'grammar = "main.abnf"'))
     assert compile_config(config, first).lines["a"].grammar is first.lines["a"].grammar
-    (tmp_path / "names.abnf").write_text("#ABNF 1.0; $r = john | mary;")
+    (tmp_path / "names.abnf").write_text("#ABNF 1.0; public $r = john | mary;")
     assert "mary" in [mark.text for mark in compile_config(config, first).lines["a"].grammar.marks]
 
 

@@ -6,14 +6,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from appliance.errors import UserError
-from appliance.speech.grammars.built_in import saying
+from appliance.speech.grammars.built_in import saying, values
 from appliance.speech.grammars.grammar import read_grammar
 from tests.rig.grammars import typed
 
 SPOKEN = {
     "digits": {"oh seven": "07", "double two forty seven": "2247", "triple oh twenty oh one": "0002001"},
     "digits?length=3": {"forty seven": "407", "forty seven one": "471", "one two": None, "double two ten": None},
-    "number": {"minus two thousand and forty one point five": "-2041.5", "twenty five hundred": "2500"},
+    "number": {
+        "minus two thousand and forty one point five": "-2041.5",
+        "twenty five hundred": "2500",
+        "negative point oh five": "-0.05",
+        "one twenty five": "125",
+        "two and a half": "2.5",
+        "one point five million": "1500000",
+        "ten point five oh": "10.50",
+    },
+    "date?order=dmy": {
+        "three four": "????0403",
+        "twenty one oh three nineteen ninety": "19900321",
+        "three fourteen": None,
+    },
     "date": {
         "monday the fourth of january twenty twenty seven": "20270104",
         "tuesday the fourth of january twenty twenty seven": None,
@@ -23,6 +36,12 @@ SPOKEN = {
         "may ninth sixty two": "??620509",
         "may nineteen sixty two": "196205??",
         "february thirtieth": None,
+        "three fourteen": "????0314",
+        "oh three slash twenty eight slash sixty one": "??610328",
+        "seven fifteen nineteen seventy": "19700715",
+        "march seven sixty seven": "??670307",
+        "two thirty": None,
+        "friday the fifth": "??????05",
     },
     "time": {
         "half past six": "0630?",
@@ -32,6 +51,7 @@ SPOKEN = {
         "seven oh five a.m.": "0705a",
         "eleven o'clock at night": "1100p",
         "eighteen thirty": "1830h",
+        "at about half six this evening": "0630p",
         "oh nine hundred hours": "0900h",
     },
     "currency": {
@@ -43,6 +63,12 @@ SPOKEN = {
         "ninety nine pence": "GBP0.99",
         "three point five euros": "EUR3.50",
         "two dollars ten pence": None,
+        "one twenty five dollars even": "USD125.00",
+        "one twenty five fifty": "125.50",
+        "two and a half thousand euros": "EUR2500.00",
+        "a buck fifty": "USD1.50",
+        "ten quid": "GBP10.00",
+        "fifty p": "GBP0.50",
     },
     "phone": {
         "one eight hundred five five five twelve twelve": "18005551212",
@@ -71,7 +97,27 @@ def test_the_values_are_those_of_voicexml(built_in, name, keyed):
     assert {said: typed(built_in(name), said, keyed) for said in expected} == expected
 
 
+def test_days_are_counted_from_today(built_in, monkeypatch):
+    monkeypatch.setattr(values, "local_date", lambda: datetime.date(2026, 12, 30))  # a Wednesday
+    expected = {
+        "today": "20261230",
+        "the day after tomorrow": "20270101",
+        "yesterday": "20261229",
+        "on friday": "20270101",
+        "wednesday": "20270106",
+        "next friday": "20270108",
+        "next tuesday": "20270105",
+        "last wednesday": "20261223",
+        "last friday": "20261225",
+        "in three days": "20270102",
+        "a week from today": "20270106",
+        "two weeks ago": "20261216",
+    }
+    assert {said: typed(built_in("date"), said) for said in expected} == expected
+
+
 VALUES = st.one_of(
+    st.tuples(st.just("date"), st.integers(1, 31).map("??????{:02}".format)),
     st.tuples(st.just("number"), st.integers(-999_999_999, 999_999_999).map(str)),
     st.tuples(st.just("currency"), st.integers(0, 10**8).map(lambda cents: f"USD{cents // 100}.{cents % 100:02}")),
     st.tuples(st.just("date"), st.dates(datetime.date(1900, 1, 1), datetime.date(2099, 1, 1)).map("{:%Y%m%d}".format)),

@@ -12,11 +12,12 @@ from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.grammars.review import warnings_of
 from tests.rig.grammars import typed, values
 
-HEAD = "#ABNF 1.0 UTF-8;\nroot $r;\n"
+HEAD = "#ABNF 1.0 UTF-8;\nlanguage en; root $r;\n"
+REQUIRED = ('xmlns="http://www.w3.org/2001/06/grammar"', 'version="1.0"', 'xml:lang="en"')
 
 
 def xml(rules, attributes=""):
-    return f'<grammar xmlns="http://www.w3.org/2001/06/grammar" version="1.0" root="r" {attributes}>\n{rules}</grammar>'
+    return f'<grammar {" ".join(REQUIRED)} root="r" {attributes}>\n{rules}</grammar>'
 
 
 def rule(content):
@@ -154,7 +155,11 @@ DOUBLING = "$r = $r0;" + "".join(f"$r{n} = $r{n + 1} $r{n + 1};" for n in range(
         (f"{HEAD}base <http://grammars.invalid/>; $r = $<g>;", 3, "nothing is ever fetched"),
         (rule(" "), 2, "$r is empty"),
         (f"{HEAD}lexicon <words.pls>;", 3, "lexicon is not supported"),
-        (f"{HEAD}$r = oui!fr-CA;", 3, "language fr-CA is not supported"),
+        ("#ABNF 1.0;\nlanguage fr-CA; $r = oui;", 2, "language fr-CA is not supported"),
+        ("#ABNF 1.0;/* */\n$r = up;", 1, "alone on its line"),
+        ("#ABNF 1.0;\npublic $r = up [$<g>];", 2, "g has no root rule"),
+        *((f"<!DOCTYPE grammar>{rule('up').replace(each, '')}", 1, "<grammar> lacks") for each in REQUIRED),
+        (rule("<one-of><item>up</item><tag>1</tag></one-of>"), 2, "a <tag> belongs inside"),
         (f"{HEAD}$r = $<builtin:colour>;", 3, "builtin:colour is not supported"),
         (f"{HEAD}$r = $<http://grammars.invalid/g>;", 3, "nothing is ever fetched"),
         (f"{HEAD}$r = $<absent.abnf>;", 3, "no such file"),
@@ -219,9 +224,18 @@ def test_a_grammar_of_keys(read):
     assert [typed(grammar, keys, keyed=True) for keys in ("12*#", "9", "047", "12")] == ["12*#", "operator", "47", None]
 
 
+def test_what_applications_leave_out_is_a_warning(read, en, tmp_path):
+    grammar = read('<grammar root="r"><rule id="r"><one-of><token>up</token></one-of></rule></grammar>')
+    assert (values(grammar), len(grammar.lapses)) == ({"up": "up"}, 4)
+    (tmp_path / "g").write_text("#ABNF 1.0;\n$r = up;")
+    assert "declares no language" in read_grammar(en, ["g"], tmp_path).lapses[0]
+    with pytest.raises(UserError, match="line 1: it declares no language"):
+        read_grammar(en, ["g"], tmp_path, needs_language=True)
+
+
 def test_the_review_tells_of_overwritten_tags_and_lapses(read):
-    grammar = read(f"{HEAD}$r = $size $drink | $size please {{own}};\n$size = large {{L}};\n$drink = tea {{T}};")
+    grammar = read(f"{HEAD}$r = $size $drink | $size please {{own}};\n$size = large {{L}};\n$drink = oui!fr {{T}};")
     assert [warning.rpartition("/g")[2] for warning in warnings_of(grammar, None)] == [
-        ": against SRGS, it declares no language",
+        ": its words in fr are pronounced as en; give them their phones",
         ", line 5: the tag {T} overwrites {L}; a script can keep both",
     ]
