@@ -75,7 +75,7 @@ def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[H
     waiting: list[tuple[CorpusEntry, NDArray[np.float32]]] = []
     for index, utterance in enumerate(utterances, 1):
         try:
-            waiting.append((utterance, _trimmed_wideband(utterance.path)))
+            waiting.append((utterance, trimmed_wideband(utterance.path)))
         except (SourceError, ValueError) as error:
             log.warning("%s: left out: %s", utterance.path, error)
         if waiting and (index == len(utterances) or sum(len(audio) for _, audio in waiting) >= _PASS_FRAMES * _FRAME):
@@ -85,7 +85,7 @@ def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[H
             waiting = []
 
 
-def _trimmed_wideband(path: Path) -> NDArray[np.float32]:
+def trimmed_wideband(path: Path) -> NDArray[np.float32]:
     """Whole 40 ms frames at a fixed peak level, less the silence at both ends, which only costs time."""
     wideband = read_mono(path, rate=whisper.RATE).astype(np.float32)
     frames = wideband[: len(wideband) // _FRAME * _FRAME].reshape(-1, _FRAME)

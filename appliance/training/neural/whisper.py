@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
@@ -19,9 +21,16 @@ _REVISIONS = {
 }
 
 
+def published_file(name: str, file: str) -> Path:
+    return Path(hf_hub_download(name, file, revision=_REVISIONS[name]))
+
+
 def encoder_weights(name: str) -> dict[str, Tensor]:
-    prefix = "model.encoder."
-    with safe_open(hf_hub_download(name, "model.safetensors", revision=_REVISIONS[name]), "pt") as file:
+    return _weights(name, "model.encoder.")
+
+
+def _weights(name: str, prefix: str) -> dict[str, Tensor]:
+    with safe_open(published_file(name, "model.safetensors"), "pt") as file:
         names = file.keys()
         return {key.removeprefix(prefix): file.get_tensor(key).float() for key in names if key.startswith(prefix)}
 
@@ -48,11 +57,30 @@ def mel_filters(warp: float = 1.0) -> Tensor:
     return torch.from_numpy(triangles * 2 / (high - low)).float()
 
 
-class Encoder:
+class Half:
+    """The encoder's or the decoder's weights."""
+
+    def __init__(self, name: str, half: str, device: torch.device, dtype: torch.dtype) -> None:
+        self._weights = {key: value.to(device, dtype) for key, value in _weights(name, f"model.{half}.").items()}
+
+    def _linear(self, rows: Tensor, name: str) -> Tensor:
+        return functional.linear(rows, self._weights[f"{name}.weight"].flatten(1), self._weights.get(f"{name}.bias"))
+
+    def _norm(self, rows: Tensor, name: str) -> Tensor:
+        return functional.layer_norm(
+            rows, rows.shape[-1:], self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        )
+
+    def _fed(self, rows: Tensor, layer: str) -> Tensor:
+        hidden = self._linear(self._norm(rows, f"{layer}.final_layer_norm"), f"{layer}.fc1")
+        return self._linear(functional.gelu(hidden), f"{layer}.fc2")
+
+
+class Encoder(Half):
     """The first layers of a Whisper encoder, over whole utterances of any length up to 30 s."""
 
     def __init__(self, name: str, layers: int, device: torch.device, dtype: torch.dtype) -> None:
-        self._weights = {key: value.to(device, dtype) for key, value in encoder_weights(name).items()}
+        super().__init__(name, "encoder", device, dtype)
         self._filters = mel_filters().to(device)
         self._layers, self._dtype = layers, dtype
 
@@ -71,9 +99,12 @@ class Encoder:
             parts = (self._linear(normed, f"{layer}.self_attn.{part}_proj").split(lengths) for part in "qkv")
             attended = torch.cat([_attend(*qkv) for qkv in zip(*parts, strict=True)])
             states += self._linear(attended, f"{layer}.self_attn.out_proj")
-            hidden = self._linear(self._norm(states, f"{layer}.final_layer_norm"), f"{layer}.fc1")
-            states += self._linear(functional.gelu(hidden), f"{layer}.fc2")
+            states += self._fed(states, layer)
         return list(states.float().split(lengths))
+
+    def for_decoder(self, states: Tensor) -> Tensor:
+        """Of the last layer's states."""
+        return self._norm(states.to(self._dtype), "layer_norm")
 
     def _features(self, samples: Tensor) -> Tensor:
         window = torch.hann_window(400, device=samples.device)
@@ -88,14 +119,6 @@ class Encoder:
             taps = functional.pad(rows, (0, 0, 1, 1)).unfold(0, 3, stride).flatten(1)
             rows = functional.gelu(self._linear(taps, name))
         return rows + self._weights["embed_positions.weight"][: len(rows)]
-
-    def _linear(self, rows: Tensor, name: str) -> Tensor:
-        return functional.linear(rows, self._weights[f"{name}.weight"].flatten(1), self._weights.get(f"{name}.bias"))
-
-    def _norm(self, rows: Tensor, name: str) -> Tensor:
-        return functional.layer_norm(
-            rows, rows.shape[-1:], self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        )
 
 
 def _attend(*qkv: Tensor) -> Tensor:
