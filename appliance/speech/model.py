@@ -45,6 +45,7 @@ class SpottingSettings:
     phone_bonus: float  # lets phrases into the search generously
     rival_slack: float
     hold_seconds: float
+    onward_slack: float = 0.0
     own_wait_seconds: float = 0.0
     border_seconds: float = 0.0
     start_shift_seconds: float = 0.0  # from where the search puts a phrase to where it is heard
@@ -81,6 +82,7 @@ class Model(ABC):
     voice = "en-us"  # espeak-ng's, for prompts that name none
     phones: Sequence[str] = PHONES
     own_phrases: Sequence[str] = ()  # what a model of whole words listens for when it is given no phrases
+    long_words = ""  # everyday ones, with a line end before and after each, from which decoys are drawn
     most_sounds = 600_000  # in all pronunciations of a list's phrases, so that it compiles within 1 GB
     choice_sounds = 0  # how many more each alternative of a pattern counts as
 

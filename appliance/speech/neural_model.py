@@ -44,6 +44,8 @@ class NeuralModel(Model):
         self.recognition = RecognitionSettings.read(file.settings["recognition"])
         self._calibration = read_calibration(file)
         self.verifier = read_verifier(file, blank)
+        if "long_words" in file.arrays:
+            self.long_words = file.array("long_words", np.uint8, None).tobytes().decode()
         if LOOK in file.settings:
             self.doubt = Doubt(**{name: float(value) for name, value in file.settings[LOOK]["doubt"].items()})
             if not all(abs(value) < 100 for value in self.doubt):

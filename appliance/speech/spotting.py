@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
+from appliance.speech.decoys import decoys
 from appliance.speech.model import RATE, Doubt, Model, SpottingSettings
 from appliance.speech.network import Network, NetworkBuilder
 from appliance.speech.patterns import Pattern, distinct, pronounce_patterns
@@ -74,6 +75,7 @@ class PhraseSearch:
         fields = {
             "network": plan.network.c_fields(len(plan.wordings.places), plan.first, settings.beam, _MOST_ACTIVE),
             "places": pointer(plan.wordings.places, "tr_place"),
+            "first_decoy": len(plan.phrases),
             "steps": pointer(plan.wordings.steps, "tr_step"),
             "clear_share": _CLEAR_SHARE,
             "calibrations": pointer(plan.calibrations, "tr_calibration"),
@@ -83,6 +85,7 @@ class PhraseSearch:
             "weakest": _WEAKEST_LOGIT,
             "threshold": math.log(odds) if odds else -math.inf,
             "rival_slack": settings.rival_slack,
+            "onward_slack": settings.onward_slack,
             "hold": round(settings.hold_seconds * RATE),
             "own_wait": round(settings.own_wait_seconds * RATE),
             "border": round(settings.border_seconds * RATE),
@@ -116,7 +119,8 @@ def compile_phrases(model: Model, texts: Sequence[str], threshold: float = DEFAU
 
 def compile_patterns(model: Model, patterns: Sequence[Pattern], threshold: float) -> PhrasePlan:
     patterns = distinct(patterns)
-    builder, (graph, wordings) = NetworkBuilder(model.mumble), phrase_graph(model, patterns)
+    searched = distinct([*patterns, *decoys(model, patterns)])
+    builder, (graph, wordings) = NetworkBuilder(model.mumble), phrase_graph(model, searched)
     junctions = model.expand(
         graph, builder, phone_bonus=model.spotting.phone_bonus, longest_pause=LONGEST_PAUSE_SECONDS
     )

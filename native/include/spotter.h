@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     tr_network network;     /* a labelled arc ends a phrase, at the place of that number */
     const tr_place *places; /* [label_count] */
+    int32_t first_decoy;    /* phrases from this one on are never reported, and compete only with shorter ones */
     const tr_step *steps;
     const tr_calibration *calibrations; /* by the number of phones, up to that of the longest path */
     float clear_share;                  /* a path with this much of its perfect score has a logit of at least 0 */
@@ -40,6 +41,7 @@ typedef struct {
     float weakest;                      /* the logit below which a phrase is no candidate */
     float threshold;                    /* the logit below which a winner is not reported */
     float rival_slack;                  /* how far behind a candidate an unfinished phrase may be and still delay it */
+    float onward_slack;                 /* the same, for one that has heard a phone since the candidate ended */
     int32_t hold, longest_wait;         /* samples from a candidate's end to its report: the least and the most */
     int32_t own_wait;                   /* the most that a better path through the same phrase may delay it */
     int32_t border;                     /* samples between two neighbours that belong to the paths of both */

@@ -36,9 +36,12 @@ static bool overlap(const spotter *self, const tr_result *one, const tr_result *
 
 static bool same_words(const tr_result *one, const tr_result *other) { return one->label == other->label && one->way == other->way; }
 
+static bool is_decoy(const tr_spotter_spec *spec, const tr_result *hit) { return spec->places[hit->label].phrase >= spec->first_decoy; }
+
 /* Where both are likely, the one that explains more of the audio is what was said: "calling card", not "card". */
-static bool beats(const tr_result *one, const tr_result *other) {
-    return same_words(one, other) || (one->logit >= 0 && other->logit >= 0) ? one->score > other->score : one->logit > other->logit;
+static bool beats(const tr_spotter_spec *spec, const tr_result *one, const tr_result *other) {
+    if (!same_words(one, other) && (one->logit < 0 || other->logit < 0)) return one->logit > other->logit;
+    return is_decoy(spec, one) == is_decoy(spec, other) ? one->score > other->score : is_decoy(spec, one);
 }
 
 /* The likeliest pronunciation of the words on a path, as one step. */
@@ -66,6 +69,15 @@ static float logit_of(const tr_spotter_spec *spec, tr_step path, float score) {
     return fmaxf(calibration.slope * score + calibration.offset, clear_logit(spec, path, score));
 }
 
+/* The decoy "cardholder" is there to stop "card", and must not stop "card holder". */
+static bool compete(const spotter *self, const tr_result *one, const tr_result *other) {
+    const tr_spotter_spec *spec = self->spec;
+    if (!overlap(self, one, other)) return false;
+    if (is_decoy(spec, one) == is_decoy(spec, other)) return true;
+    const int longer_by = path_of(spec, one->label, one->way).phones - path_of(spec, other->label, other->way).phones;
+    return (is_decoy(spec, one) ? longer_by : -longer_by) >= SHORT_PHONES;
+}
+
 static bool same_phrase(const spotter *self, const tr_result *one, const tr_result *other) {
     return self->spec->places[one->label].phrase == self->spec->places[other->label].phrase;
 }
@@ -88,24 +100,30 @@ static void consider(void *context, int32_t label, const tr_token *token) {
     tr_result candidate = candidate_of(self->spec, &self->viterbi, label, token);
     if (!(candidate.logit >= self->spec->weakest)) return;
     for (const tr_result *pending = self->pending; pending < self->pending + self->pending_count; pending++)
-        if (same_words(pending, &candidate) && overlap(self, pending, &candidate) && beats(pending, &candidate)) return;
+        if (same_words(pending, &candidate) && overlap(self, pending, &candidate) && beats(self->spec, pending, &candidate)) return;
     verify(self->spec, &self->viterbi, token, &candidate);
     for (const tr_result *settled = self->settled; settled < self->settled + REMEMBERED; settled++)
-        if (overlap(self, settled, &candidate) && (!beats(&candidate, settled) || (same_phrase(self, settled, &candidate) && settled->logit >= 0)))
+        if (compete(self, settled, &candidate) && (!beats(self->spec, &candidate, settled) || (same_phrase(self, settled, &candidate) && settled->logit >= 0)))
             return;
     for (int index = 0; index < self->pending_count; index++)
-        if (overlap(self, &self->pending[index], &candidate) && beats(&self->pending[index], &candidate)) return;
+        if (compete(self, &self->pending[index], &candidate) && beats(self->spec, &self->pending[index], &candidate)) return;
     int kept = 0;
     for (int index = 0; index < self->pending_count; index++)
-        if (!overlap(self, &self->pending[index], &candidate)) self->pending[kept++] = self->pending[index];
+        if (!compete(self, &self->pending[index], &candidate)) self->pending[kept++] = self->pending[index];
     if (kept < MOST_PENDING) self->pending[kept++] = candidate;
     self->pending_count = kept;
+}
+
+/* How far behind a candidate the token may be and still delay it. */
+static float slack_of(const spotter *self, const tr_token *token, const tr_result *candidate) {
+    const bool has_gone_on = token->link >= 0 && self->viterbi.links[token->link].end >= candidate->end;
+    return has_gone_on ? fmaxf(self->spec->rival_slack, self->spec->onward_slack) : self->spec->rival_slack;
 }
 
 static bool has_rival(const spotter *self, const tr_result *candidate, int64_t waited) {
     const tr_viterbi *viterbi = &self->viterbi;
     for (const tr_token *token = viterbi->tokens; token < viterbi->tokens + viterbi->count; token++)
-        if (token->score >= candidate->score - self->spec->rival_slack && token->score >= viterbi->cutoff &&
+        if (token->score >= candidate->score - slack_of(self, token, candidate) && token->score >= viterbi->cutoff &&
             token->start <= candidate->start + duration(candidate) / 2 &&
             (self->spec->owners[token->state] != candidate->label ||
              (waited < self->spec->own_wait && token->score > candidate->score)))
@@ -138,7 +156,7 @@ static bool needs_review(const spotter *self, const tr_result *candidate) {
 static bool may_yet_overlap(const spotter *self, const tr_result *candidate) {
     const int64_t latest_start = candidate->end - self->spec->border;
     for (const tr_result *other = self->pending; other < self->pending + self->pending_count; other++)
-        if (other->start < latest_start && (other->logit >= self->spec->threshold || is_doubtful(self->spec, other))) return true;
+        if (other->start < latest_start && !is_decoy(self->spec, other) && (other->logit >= self->spec->threshold || is_doubtful(self->spec, other))) return true;
     const tr_viterbi *viterbi = &self->viterbi;
     for (const tr_token *token = viterbi->tokens; token < viterbi->tokens + viterbi->count; token++)
         if (token->start < latest_start && token->score > 0) return true;
@@ -151,10 +169,11 @@ static bool must_wait(const spotter *self, const tr_result *candidate, int64_t w
 }
 
 static void settle(spotter *self, tr_result candidate, tr_results *results) {
-    if (results->second_looks && needs_review(self, &candidate)) candidate.kind = TR_DOUBTFUL;
+    const bool wanted = !is_decoy(self->spec, &candidate);
+    if (wanted && results->second_looks && needs_review(self, &candidate)) candidate.kind = TR_DOUBTFUL;
     self->settled[self->next_settled] = candidate;
     self->next_settled = (self->next_settled + 1) % REMEMBERED;
-    if (candidate.kind == TR_DOUBTFUL || candidate.logit >= self->spec->threshold) tr_results_add(results, candidate);
+    if (candidate.kind == TR_DOUBTFUL || (wanted && candidate.logit >= self->spec->threshold)) tr_results_add(results, candidate);
 }
 
 static void take_frame(tr_search *search, const tr_frame *frame, tr_results *results) {

@@ -17,7 +17,14 @@ from appliance.speech.phones import ENGLISH, PhoneSet, Place
 from appliance.training.int8 import packed_matrix, unpacked_matrix
 from appliance.training.neural import student, whisper
 
-_SPOTTING = {"beam": 14, "phone_bonus": 2.1, "rival_slack": 1, "hold_seconds": 0, "own_wait_seconds": 0.16}
+_SPOTTING = {
+    "beam": 14,
+    "phone_bonus": 2.1,
+    "rival_slack": 1,
+    "onward_slack": 4,
+    "hold_seconds": 0,
+    "own_wait_seconds": 0.16,
+}
 _SPOTTING |= {"border_seconds": 0.12, "start_shift_seconds": 0.0, "end_shift_seconds": -0.08}
 # See tr_gate_spec. Hiss stays within 7 dB of its background, and no held-out phone within 10. -0.7 is white noise at
 # -75 dBFS. The scores of a last sound come out of the network in the second chunk after it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from appliance.speech.multilingual.folding import Folding
 from appliance.training.calibration import calibrated
 from appliance.training.corpora import CorpusEntry, evenly_held_out
 from appliance.training.hmm.word_stock import with_word_stock
+from appliance.training.long_words import long_words
 from appliance.training.neural.batches import Batches
 from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation, fit_phones
 from appliance.training.neural.distil import distil
@@ -24,6 +26,7 @@ from appliance.training.neural.second_look import with_second_look
 from appliance.training.neural.student import Student, from_whisper
 from appliance.training.neural.teacher import write_shards
 from appliance.training.neural.transcription import Transcriber
+from appliance.training.neural.transcripts import with_transcripts, write_transcripts
 from appliance.training.neural.verifier import with_verifier
 from appliance.training.noises import Noises
 from appliance.training.phrase_trials import Spoken
@@ -57,7 +60,11 @@ def train(
             )
     network = imported(start) if start else None
     noises = Noises(noise_folders, np.random.default_rng(0))
+    word_arrays = {} if transcriber.folding else {"long_words": long_words()}
     write_shards(utterances, work / "shards")
+    if not transcriber.folding:
+        write_transcripts(utterances, work / "transcripts")
+        utterances = with_transcripts(utterances, work / "transcripts")
     head_minutes = min(_HEAD_SHARE * minutes, _MOST_HEAD_MINUTES)
     recordings = labelled_recordings(utterances, work / "shards", head_minutes, transcriber)
     batches = Batches([each for each in recordings if not each.utterance.held_out], noises)
@@ -66,7 +73,8 @@ def train(
         held_out = [each for each in held_out if code_of(each.utterance.language) != "en"] or held_out
     speech = [Spoken(each.audio, each.words) for each in held_out]
     network = trained(network, batches, Batches(held_out, noises), work, minutes)
-    yield (file := finished(network, recordings, speech, noises, transcriber))
+    file = finished(network, recordings, speech, noises, transcriber)
+    yield (file := replace(file, arrays=file.arrays | word_arrays))  # last, so that no decoy hides a trial's candidate
     if large:
         yield with_second_look(file, batches, speech, noises, _LOOK_SHARE * minutes, work / "look.pt")
 
