@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from os.path import realpath
 from pathlib import Path
 
 from firmware_iface.errors import SourceError
 
+USB = "usb:"  # begins the name of a device by its socket
 _ROOT = Path("/")
 _USB_PORT = re.compile(r"\d+-[\d.]+")
 
@@ -26,7 +28,7 @@ def find_sound_cards(root: Path = _ROOT) -> list[Device]:
         number, device = re.findall(r"\d+", pcm.name)
         card = pcm.with_name(f"card{number}")
         if usb := _usb_device(card):
-            name = f"usb:{usb.name}" + (f",{device}" if device != "0" else "")
+            name = USB + _socket(usb) + (f",{device}" if device != "0" else "")
         else:
             name = f"hw:CARD={_attribute(card, 'id')},DEV={device}"
         devices.append(Device(f"alsa:{name}", _product(usb) or _attribute(card, "id"), root / "dev/snd" / pcm.name))
@@ -35,20 +37,46 @@ def find_sound_cards(root: Path = _ROOT) -> list[Device]:
 
 def find_modems(root: Path = _ROOT) -> list[Device]:
     """The USB serial ports of the class that modems use. Nothing is sent to them, so some may be no modem."""
-    stable = {link.resolve().name: link for link in sorted(root.glob("dev/serial/by-path/*"), reverse=True)}
     devices = []
     for tty in sorted(root.glob("sys/class/tty/ttyACM*")):
-        node = root / "dev" / tty.name
-        devices.append(Device(f"modem:{stable.get(tty.name, node)}", _product(_usb_device(tty)) or tty.name, node))
+        node, usb = root / "dev" / tty.name, _usb_device(tty)
+        is_first = usb and _modem_port(_socket(usb), root) == node  # a mobile module has several
+        name = USB + _socket(usb) if usb and is_first else node
+        devices.append(Device(f"modem:{name}", _product(usb) or tty.name, node))
     return devices
+
+
+def resolve_modem_name(name: str, root: Path = _ROOT) -> str:
+    """Turns usb:PORT into the serial port that is there now."""
+    return str(_modem_port(name.removeprefix(USB), root)) if name.startswith(USB) else name
+
+
+def same_device(source: str, other: str) -> bool:
+    """Whether two sources are the same, perhaps under different names."""
+    try:
+        return source == other or _resolved(source) == _resolved(other)
+    except SourceError:
+        return False
+
+
+def _resolved(source: str) -> tuple[str, str]:
+    kind, _, address = source.partition(":")
+    return kind, resolve_alsa_name(address) if kind == "alsa" else realpath(resolve_modem_name(address))
+
+
+def _modem_port(port: str, root: Path) -> Path:
+    for tty in sorted(root.glob("sys/class/tty/ttyACM*"), key=Path.resolve):
+        if _is_in(port, tty):
+            return root / "dev" / tty.name
+    raise SourceError(f"no modem is plugged into USB port {port}")
 
 
 def resolve_alsa_name(name: str, root: Path = _ROOT) -> str:
     """Turns usb:PORT[,DEVICE] or a link under /dev/snd into ALSA's name for the card that is there now."""
-    if name.startswith("usb:"):
-        port, _, device = name.removeprefix("usb:").partition(",")
+    if name.startswith(USB):
+        port, _, device = name.removeprefix(USB).partition(",")
         for card in root.glob("sys/class/sound/card*"):
-            if (usb := _usb_device(card)) and usb.name == port:
+            if _is_in(port, card):
                 return f"hw:{card.name.removeprefix('card')},{device or 0}"
         raise SourceError(f"no sound card is plugged into USB port {port}")
     if name.startswith("/"):
@@ -56,6 +84,19 @@ def resolve_alsa_name(name: str, root: Path = _ROOT) -> str:
             return f"hw:{control[1]},0"
         raise SourceError(f"no sound card is at {name}")
     return name
+
+
+def _is_in(port: str, entry: Path) -> bool:
+    """The port may also have the kernel's name, such as 1-1.2."""
+    usb = _usb_device(entry)
+    return usb is not None and port in (_socket(usb), usb.name)
+
+
+def _socket(usb: Path) -> str:
+    """The path through the hubs, and the controller's address: buses are numbered in the order in which they start."""
+    root_hub = next(parent for parent in usb.parents if re.fullmatch(r"usb\d+", parent.name))
+    controller = next(parent for parent in root_hub.parents if not parent.name.endswith(".auto"))
+    return f"{usb.name.partition('-')[2]}@{controller.name}"
 
 
 def _usb_device(entry: Path) -> Path | None:

@@ -11,7 +11,7 @@ from appliance.control.operation import Control, lasting, operation
 from appliance.control.probe import SILENT_BELOW, Probe, verdict
 from appliance.errors import UserError
 from firmware_iface.behaviour import Address
-from firmware_iface.discovery import find_modems, find_sound_cards
+from firmware_iface.discovery import find_modems, find_sound_cards, same_device
 from firmware_iface.settings import parse_source
 
 RISE_DECIBELS = 15  # over a device's own quietest, which tells a lifted phone from hum
@@ -140,4 +140,4 @@ def find_phone(control: Control, source: str | None = None) -> Generator[CardLev
 
 
 def _users(control: Control, source: str) -> list[str]:
-    return [line.name for line in control.config.lines if str(line.source) == source]
+    return [line.name for line in control.config.lines if same_device(str(line.source), source)]

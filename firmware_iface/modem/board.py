@@ -13,6 +13,7 @@ from firmware_iface.audio import Samples
 from firmware_iface.background import on_own_thread
 from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.device_board import DeviceBoard
+from firmware_iface.discovery import resolve_modem_name
 from firmware_iface.errors import SourceError
 from firmware_iface.events import BOX_HUNG_UP, Audio, CallEnd, Standing, Stream
 from firmware_iface.modem.session import LEAVE_ANY_STATE, ModemSession
@@ -81,7 +82,9 @@ class ModemBoard(DeviceBoard[serial.Serial]):
 
     def _open_port(self) -> serial.Serial:
         try:
-            port = serial.Serial(self.source.address, _BAUD, timeout=0, write_timeout=0.5, exclusive=True)
+            port = serial.Serial(
+                resolve_modem_name(self.source.address), _BAUD, timeout=0, write_timeout=0.5, exclusive=True
+            )
             attributes = termios.tcgetattr(port)
             attributes[2] |= termios.HUPCL  # DTR drops when the port closes, however the process ends.
             attributes[6][termios.VMIN] = 1  # Only then is an empty read the sign of a port that has gone.

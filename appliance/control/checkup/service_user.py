@@ -14,7 +14,7 @@ from appliance.reporting.outputs.serial import SerialSettings
 from appliance.service.config import Config
 from appliance.service.paths import DEFAULT_PATH
 from firmware_iface.behaviour import Address
-from firmware_iface.discovery import find_sound_cards
+from firmware_iface.discovery import USB, find_modems, find_sound_cards, same_device
 
 # As in systemd/tipring.service.
 USER = "tipring"
@@ -46,7 +46,9 @@ def _needs(config: Config) -> Iterator[tuple[Path, int, str]]:
     for path in (config.path, *(path for output in config.reporting.outputs for path in output.files())):
         yield path, os.R_OK, f"run: chown {USER} {path}"
     yield config.box.state_dir, READ_WRITE, f"run: chown -R {USER} {config.box.state_dir}"
-    modems = [line.source.address for line in config.lines if line.source.behaviour.address is Address.SERIAL_PORT]
+    sources = [line.source for line in config.lines if line.source.behaviour.address is Address.SERIAL_PORT]
+    modems = [source.address for source in sources if not source.address.startswith(USB)]
+    modems += [str(each.node) for each in find_modems() if any(same_device(str(own), each.source) for own in sources)]
     for port in {*modems, config.console.port, serial.port if serial else None}:
         if port:
             yield Path(port), READ_WRITE, "give it the group dialout and mode 0660 with a udev rule"

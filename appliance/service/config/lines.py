@@ -18,6 +18,7 @@ from appliance.speech.model import MULTILINGUAL_MODEL, model_for
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 from firmware_iface.behaviour import Ability, Address
+from firmware_iface.discovery import USB
 from firmware_iface.setting import listed, setting, settings_of
 from firmware_iface.settings import LineSettings, SourceSettings, check_line, parse_source
 
@@ -96,7 +97,7 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     if (name := table.name.strip()) in (BOX, "*"):
         raise UserError("this name is reserved; choose another")
     source = parse_source(table.source, **{key: values[key] for key in SOURCE_KEYS if key in values})
-    if source.behaviour.is_path:
+    if source.behaviour.is_path and not source.address.startswith(USB):
         source = replace(source, address=str(resolve_path(source.address, folder)))
     settings = LineSettings(name, **{key: values[key] for key in LINE_KEYS if key in values})
     check_line(source, settings, listens=bool(table.phrases or table.lists or table.grammar or table.dialog))
