@@ -8,7 +8,7 @@ TEST_PACKAGES := $(shell sed 's/\#.*//' tests/packages.txt)
 ARCH ?= arm64
 CROSS_PACKAGES := $(if $(filter $(ARCH),$(shell dpkg --print-architecture)),gcc libc6-dev,crossbuild-essential-$(ARCH))
 DEB_PACKAGES := $(CROSS_PACKAGES) debian-archive-keyring mmdebstrap
-IMAGE_PACKAGES := arch-test cpio dosfstools e2fsprogs genimage kmod mtools qemu-user-static xz-utils
+IMAGE_PACKAGES := arch-test cpio device-tree-compiler dosfstools e2fsprogs genimage kmod mtools qemu-user-static xz-utils
 C_SOURCES := $(shell find native firmware_iface -name '*.[ch]' -o -name 'build_*.py')
 
 # Installs those of the named Debian packages that are missing.

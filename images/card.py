@@ -9,12 +9,13 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from images.device_trees import add_device_trees
 from images.initramfs import GUEST_MODULES, PI_MODULES, make_initramfs
 from images.requirements import PROJECT_TABLE
 from images.tools import IMAGES, run, run_as
 from images.trees import base_system, boot_parts
 
-FIRMWARE_FILES = ("usr/lib/firmware", "usr/share/doc/firmware-brcm80211", "usr/share/doc/raspi-firmware")
+NOTICES = ("busybox-static", "firmware-brcm80211", "linux-*", "raspi-firmware", "wireless-regdb")
 
 
 def build_card(architecture: str, package: Path, cache: Path, folder: Path) -> Path:
@@ -25,7 +26,9 @@ def build_card(architecture: str, package: Path, cache: Path, folder: Path) -> P
         scratch = Path(name)
         root, boot = scratch / "root", scratch / "boot"
         run("cp", "--archive", "--reflink=auto", base, root)
-        run("cp", "--archive", "--parents", kernel.relative_to(parts), *FIRMWARE_FILES, root, cwd=parts)
+        notices = [path for name in NOTICES for path in parts.glob(f"usr/share/doc/{name}/copyright")]
+        taken = [path.relative_to(parts) for path in (kernel, parts / "usr/lib/firmware", *notices)]
+        run("cp", "--archive", "--parents", *taken, root, cwd=parts)
         _set_up(architecture, root, package)
         (root / "var").rename(scratch / "data")
         (root / "var").mkdir()
@@ -52,5 +55,4 @@ def _fill_boot(architecture: str, parts: Path, kernel: Path, boot: Path) -> None
     shutil.copy(kernel / "vmlinuz", boot)
     if architecture == "arm64":
         shutil.copytree(parts / "usr/lib/raspi-firmware", boot, dirs_exist_ok=True)
-        for device_tree in kernel.glob("dtb/broadcom/bcm*-rpi-*.dtb"):
-            shutil.copy(device_tree, boot)
+        add_device_trees(kernel, boot)

@@ -12,6 +12,7 @@ cat /usr/share/tipring/image.toml >/etc/tipring/tipring.toml
 mv /etc/tipring /var/lib/box/config
 install -d -o tipring -g tipring -m 750 /etc/tipring
 
+ln -sf /dev/null /etc/udev/rules.d/90-alsa-restore.rules # it would put the mixers to its own defaults
 ln -sf ../run/systemd/resolve/resolv.conf /etc/resolv.conf
 for file in regulatory.db regulatory.db.p7s; do
     ln -s $file-debian /usr/lib/firmware/$file
@@ -23,7 +24,8 @@ rm -f /var/lib/dbus/machine-id
 units=/etc/systemd/system
 rm -f $units/*.wants/wpa_supplicant.service $units/*.wants/e2scrub* $units/*.wants/dpkg-db-backup.timer
 for unit in getty@ serial-getty@ getty-static systemd-logind systemd-firstboot ldconfig systemd-update-done \
-    systemd-networkd-wait-online systemd-hwdb-update systemd-sysusers systemd-journal-catalog-update; do
+    systemd-networkd-wait-online systemd-hwdb-update systemd-sysusers systemd-journal-catalog-update \
+    alsa-restore alsa-state; do
     ln -sf /dev/null $units/$unit.service
 done
 SYSTEMD_OFFLINE=1 systemctl --quiet enable systemd-networkd.service tipring-boot.service tipring-box.socket

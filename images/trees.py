@@ -15,7 +15,10 @@ from images.tools import IMAGES, run, run_as
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 HEADERS = ("libasound2-dev", "libc6-dev", f"libpython{PYTHON}-dev", "libspandsp-dev")
 FIRMWARE = ("firmware-brcm80211", "raspi-firmware", "wireless-regdb")
-SYSTEM = ("dbus", "e2fsprogs", "kmod", "systemd-resolved", "systemd-sysv", "systemd-timesyncd", "wpasupplicant")
+SYSTEM = (
+    *("alsa-utils", "dbus", "e2fsprogs", "kmod", "libnss-resolve", "systemd-resolved", "systemd-sysv"),
+    *("systemd-timesyncd", "wpasupplicant"),
+)
 LEFT_OUT = (
     "path-exclude=/usr/share/doc/*",
     "path-include=/usr/share/doc/*/copyright",

@@ -14,7 +14,7 @@ MACHINE = (
     " -serial chardev:shell -serial chardev:cable"
 )
 # QEMU 7.2 resets the board as soon as its watchdog is started. The kernel's messages go to shell.log.
-KERNEL_OPTIONS = "systemd.watchdog_sec=0 earlycon=pl011,0x3f201000 keep_bootcon loglevel=6"
+KERNEL_OPTIONS = "systemd.watchdog_sec=0 earlycon=pl011,0x3f201000 keep_bootcon loglevel=6 console=tty1"
 
 
 @pytest.mark.timeout(3600)

@@ -1,5 +1,6 @@
 """Quick checks of what the builds are made from. in_a_guest.py runs what they make."""
 
+import re
 import subprocess
 import sys
 
@@ -43,3 +44,12 @@ def test_an_upgrade_is_checked_against_what_is_installed(field, complaint):
     done = subprocess.run([sys.executable, script], input=field, capture_output=True, text=True)
     assert done.returncode == bool(complaint)
     assert complaint in done.stderr
+
+
+def test_lines_added_to_config_txt_apply_to_every_board():
+    assert re.findall(r"^\[.*\]", (IMAGES / "boot/config.txt").read_text(), re.MULTILINE)[-1] == "[all]"
+
+
+def test_config_txt_offers_each_codec_that_has_an_overlay():
+    offered = re.findall(r"#dtoverlay=(\S+)", (IMAGES / "boot/config.txt").read_text())
+    assert offered == sorted(path.stem for path in (IMAGES / "overlays").glob("i2s-*.dts"))
