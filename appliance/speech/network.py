@@ -54,6 +54,8 @@ class Mumble:
     spread: bool = False
     stay: float = 0.0  # the weights of staying in a state and of leaving it, before the penalty
     leave: float = 0.0
+    # A spread penalty spares the chain of this output. A phrase would otherwise gain by every frame of a pause.
+    silence: int | None = None
 
     def __post_init__(self) -> None:
         if not all(abs(weight) < 10_000 for weight in (self.penalty, self.stay, self.leave)):
@@ -88,13 +90,14 @@ class NetworkBuilder:
     def add_mumble(self, mumble: Mumble) -> int:
         """Returns its junction, where paths enter and leave."""
         junction = int(self.add_junctions(1)[0])
-        everywhere = mumble.penalty if mumble.spread else 0.0
         for outputs in mumble.chains:
+            penalty = 0.0 if mumble.spread and mumble.silence in outputs else mumble.penalty
+            everywhere = penalty if mumble.spread else 0.0
             chain = self.add_states(outputs)
             self.add_arcs(junction, chain[0])
             self.add_arcs(chain, chain, mumble.stay - everywhere)
             self.add_arcs(chain[:-1], chain[1:], mumble.leave - everywhere)
-            self.add_arcs(chain[-1], junction, mumble.leave - mumble.penalty)
+            self.add_arcs(chain[-1], junction, mumble.leave - penalty)
         return junction
 
     def build(self) -> Network:

@@ -40,7 +40,7 @@ class Triphones:
 
     def mumble(self, penalty: float, spread: bool) -> Mumble:
         groups = np.arange(self.state_count, self.silence_output).reshape(-1, POSITIONS)
-        return Mumble([*groups.tolist(), [self.silence_output]], penalty, spread)
+        return Mumble([*groups.tolist(), [self.silence_output]], penalty, spread, silence=self.silence_output)
 
     def chain(self, left: int, phone: int, right: int) -> Chain:
         if (key := (left, phone, right)) not in self._chains:

@@ -31,9 +31,11 @@ _ANSWER_WORDS = (1, 1, 2, 2, 2, 3, 5, 8)
 _LEAST_PHONES = 3  # in an answer's first and last word: smaller words cannot be cut cleanly from their neighbours
 _CUT_DELAY_SECONDS = 0.02  # the search leaves a word a little before its last sound is over
 _GRAMMAR_SIZES = (4, 30, 300, 2000)
+_SMALL_GRAMMAR = 100
 _KEYWORDS = 10
 _NEAR_MISSES = 30
 _LAG_SECONDS = (0.04, 0.08, 0.12, 0.2, 0.28, 0.4, 0.6, 0.8, 1.2)
+_RISE_QUANTILES = (0.2, 0.4, 0.55, 0.7, 0.8, 0.87, 0.92, 0.95, 0.97, 0.985, 0.993, 0.997)
 _PLACE = Origin("a trial grammar")
 
 log = logging.getLogger(__name__)
@@ -53,6 +55,7 @@ class AnswerTrial:
     keywords: bool
     terms: tuple[float, ...]
     leads: NDArray[np.float32]
+    task: tuple[int, bool]  # the answer's words, and whether the grammar is large
 
 
 def with_rejection_fitted(file: ModelFile, speech: Sequence[Spoken], noises: Noises) -> ModelFile:
@@ -157,7 +160,8 @@ def _try(model: Model, grammar: Grammar, sentences: Sequence[Words], answers: li
         assert isinstance(heard, Utterance)
         said = {(word,) for word in answer.words} if keywords else {answer.words}
         right = tuple(heard.text.split()) in said
-        yield AnswerTrial(bool(said & held), right, keywords, search.terms, search.trace[: len(answer.table)].copy())
+        leads, task = search.trace[: len(answer.table)].copy(), (len(answer.words), len(held) > _SMALL_GRAMMAR)
+        yield AnswerTrial(bool(said & held), right, keywords, search.terms, leads, task)
 
 
 def fit_confidence(settings: RecognitionSettings, trials: list[AnswerTrial]) -> RecognitionSettings:
@@ -168,7 +172,11 @@ def fit_confidence(settings: RecognitionSettings, trials: list[AnswerTrial]) -> 
 
 
 def fit_lags(settings: RecognitionSettings, trials: list[AnswerTrial], frame_seconds: float) -> RecognitionSettings:
-    """Improves one lag and its threshold at a time, for the fewest false rejections and acceptances together."""
+    """Improves one lag and its threshold at a time, for the fewest false rejections and acceptances together.
+
+    Each kind of task counts with the limit that suits it. Under one limit for all, long answers would raise the
+    thresholds until most short ones had a count of 0, right or wrong, which no limit could then tell apart.
+    """
     trials = [trial for trial in trials if not trial.keywords]
     outside = np.array([not trial.in_grammar for trial in trials])
     leads = np.full((len(trials), max(len(trial.leads) for trial in trials)), np.nan, np.float32)
@@ -177,20 +185,27 @@ def fit_lags(settings: RecognitionSettings, trials: list[AnswerTrial], frame_sec
     counts = {}
     for seconds in _LAG_SECONDS:
         rises = leads - np.pad(leads, ((0, 0), (lag_frames(seconds, frame_seconds), 0)))[:, : leads.shape[1]]
-        for threshold in np.quantile(np.nanmax(rises, axis=1), np.linspace(0.05, 0.8, 12)).round(2).tolist():
+        for threshold in np.quantile(rises[rises > 0], _RISE_QUANTILES).astype(float).round(2).tolist():
             counts[seconds, threshold] = (rises > threshold).sum(axis=1)
 
-    def errors_and_limit(tests: list[tuple[float, float]]) -> tuple[int, int]:
+    tasks = [np.array([trial.task == task for trial in trials]) for task in {trial.task for trial in trials}]
+
+    def errors(tests: list[tuple[float, float]]) -> int:
         total = np.sum([counts[test] for test in tests], axis=0)
-        passed = (np.bincount(total[kind], minlength=total.max() + 1).cumsum() for kind in (outside, ~outside))
-        errors = next(passed) + (~outside).sum() - next(passed)
-        return int(errors.min()), int(errors.argmin())
+        return sum(int(_errors_by_limit(total[task], outside[task]).min()) for task in tasks)
 
     tests: list[tuple[float, float]] = []
     for _ in range(4 * LAGS):
         tests = tests[1 - LAGS :]
         unused = [test for test in counts if test[0] not in dict(tests)]
-        tests.append(min((errors_and_limit([*tests, test]), test) for test in unused)[1])
+        tests.append(min((errors([*tests, test]), test) for test in unused)[1])
     lags, thresholds = zip(*sorted(tests), strict=True)
-    limit = round(errors_and_limit(tests)[1] * frame_seconds, 3)
+    most = int(_errors_by_limit(np.sum([counts[test] for test in tests], axis=0), outside).argmin())
+    limit = round(most * frame_seconds, 3)
     return replace(settings, lag_seconds=lags, lag_thresholds=thresholds, lag_limit_seconds=limit)
+
+
+def _errors_by_limit(counts: NDArray[np.int64], outside: NDArray[np.bool_]) -> NDArray[np.int64]:
+    wrongly, rightly = (np.bincount(counts[kind], minlength=counts.max() + 1).cumsum() for kind in (outside, ~outside))
+    errors: NDArray[np.int64] = wrongly + rightly[-1] - rightly
+    return errors

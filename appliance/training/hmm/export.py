@@ -14,7 +14,7 @@ from appliance.training.hmm.alignment import Floats
 from appliance.training.hmm.features import Arrays
 from appliance.training.hmm.states import TiedStates
 
-MUMBLE_PENALTIES = {"loop": 4.5, "spread": 0.35}
+MUMBLE_PENALTIES = {"loop": 4.5, "spread": 0.5}
 _SCALE, _SCORE_FLOOR = 0.1, -3.0
 # RASTA measures speech against the pause before it. A digital line's pauses can be far deeper than any in training, so
 # the model hears them as a faint hiss.
@@ -27,9 +27,9 @@ _RECOGNITION = {
     "beam": 18,
     "most_active": 4000,
     "word_penalty": 1,
-    "lag_seconds": [0.04, 0.4, 0.8],
-    "lag_thresholds": [5.65, 16.6, 27.3],
-    "lag_limit_seconds": 0.05,
+    "lag_seconds": [0.4, 0.6, 0.8],
+    "lag_thresholds": [8.56, 11.12, 13.2],
+    "lag_limit_seconds": 0.38,
     "confidence_weights": [1.15, 0.25, 0.24, -0.05, 1.06, -2.58, -3.56],
 }
 _TYPICAL_CALIBRATION = np.array([[0.22, 1.2, -1.39], [-1.0, -4.77, 9.95]], np.float32)

@@ -54,6 +54,20 @@ def test_a_mumble_state_is_the_best_of_its_triphones():
             assert (table[:, output] == table[:, np.unique(tying[:, phone, :, position])].max(axis=1)).all()
 
 
+def test_a_spread_penalty_pays_a_phrase_nothing_for_a_pause():
+    def score(pause_frames):
+        pause = np.full((pause_frames, table.shape[1]), -3, np.float32)
+        pause[:, MODEL.triphones.silence_output] = 0
+        hits = Decoder(spread).search_table(plan, np.concatenate([table[:cut], pause, table[cut:]]))
+        return max(hit.score for hit in hits)
+
+    spread = model_from(replace(FILE, settings=FILE.settings | {"mumble_penalty": 0.5, "mumble_spread": True}))
+    first, second = (np.r_[silence(0.1), prompt(f"digits/{digit}"), silence(0.1)] for digit in (7, 9))
+    table, cut = score_table(MODEL, np.r_[first[:-1600], second[800:]]), (len(first) - 1600) // 80
+    plan = compile_phrases(spread, ["seven nine"], 0)
+    assert score(15) == pytest.approx(score(5), abs=0.5)
+
+
 def test_the_shortlist_nearly_always_finds_the_best_state():
     exact, quick = (score_table(model, SPEECH)[:, :STATES] for model in (model_from(EXACT), MODEL))
     assert (quick[np.arange(len(exact)), exact.argmax(axis=1)] == 0).mean() > 0.85
