@@ -20,11 +20,13 @@ class OutputPin:
 
     def __init__(self, pin: Pin) -> None:
         import gpiod
-        from gpiod.line import Direction, Value
+        from gpiod.line import Bias, Direction, Value
 
         self._pin, self._values = pin, (Value.INACTIVE, Value.ACTIVE)
+        # A pin that is let go becomes an input, and follows its resistor. A Pi's own would switch many a relay on.
+        bias = Bias.PULL_UP if pin.active_low else Bias.PULL_DOWN
         settings = gpiod.LineSettings(
-            direction=Direction.OUTPUT, active_low=pin.active_low, output_value=Value.INACTIVE
+            direction=Direction.OUTPUT, active_low=pin.active_low, output_value=Value.INACTIVE, bias=bias
         )
         try:
             self._request = gpiod.request_lines(pin.chip, config={pin.number: settings}, consumer="tipring")

@@ -113,7 +113,7 @@ def test_what_cannot_be_done_is_a_config_error(tmp_path, source, actions, messag
 
 
 def test_a_pin_rests_at_first_after_its_time_and_at_the_end(monkeypatch):
-    """No test machine has a GPIO chip, so only the call that opens one is replaced."""
+    """Only the call that opens a chip is replaced; tests/images/pins_on_a_pi_3.py has a real driver."""
     monkeypatch.setattr("gpiod.request_lines", request_lines := Mock())
     request, pin = request_lines.return_value, Pin("/dev/gpiochip0", 17, True)
 
@@ -127,6 +127,7 @@ def test_a_pin_rests_at_first_after_its_time_and_at_the_end(monkeypatch):
         room.close()
 
     asyncio.run(story())
-    assert request_lines.call_args.kwargs["config"][17].active_low
+    settings = request_lines.call_args.kwargs["config"][17]
+    assert (settings.active_low, settings.bias.name) == (True, "PULL_UP")
     assert [call.args[1].value for call in request.set_value.call_args_list] == [0, 1, 0, 1, 0]
     assert request.mock_calls[-1][0] == "release"
