@@ -54,7 +54,7 @@ def compile_answers(model: Model, question: Question, folder: Path) -> Answers |
         (value := as_text(each.value)): f"{each.text} {grammar.details.get(value, value)}"
         for group in (sound_alikes(grammar, spoken) if spoken else ())
         for each in group
-        if each.value != each.text
+        if each.value != each.text or each.text in grammar.details
     }
     edges = [*grammar.edges, *(grammar.keyed.edges if grammar.keyed else ())]
     return Answers(

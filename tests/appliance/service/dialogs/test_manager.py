@@ -182,6 +182,8 @@ def test_it_asks_which_of_two_names_that_sound_alike(en, asking):
     assert mary.then(Key("2")).outcomes == [("taken", {"menu": "202"}, False)]
     assert (hears(cathy, "two").outcomes[0][1], cathy.words) == ({"menu": "204"}, {"menu": "Cathy Lee"})
     assert hears(Call(dialog), "john", "brown").outcomes[0][1] == {"menu": "205"}
+    dialog = asking('grammar = "names.csv"', names_csv="Name,Department\nKathy Lee,sales\nCathy Lee,repairs")
+    assert hears(Call(dialog), "cathy", "lee").then(Key("2")).outcomes[0][1] == {"menu": "Kathy Lee"}
 
 
 EVENTS = [Played(), TIME, SpeechBegan(0, "menu"), said("again"), said("account"), said("", True), *map(Key, "129*#")]
