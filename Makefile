@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-RUN_PACKAGES := gcc libc6-dev pkg-config python3-dev python3-venv libasound2-dev libsystemd-dev libspandsp-dev espeak-ng
+RUN_PACKAGES := gcc libc6-dev pkg-config python3-dev python3-venv libasound2-dev libsystemd-dev libspandsp-dev espeak-ng \
+  libsofia-sip-ua-dev libopus-dev libpcap0.8-dev
 TEST_PACKAGES := $(shell sed 's/\#.*//' tests/packages.txt)
 ARCH ?= arm64
 CROSS_PACKAGES := $(if $(filter $(ARCH),$(shell dpkg --print-architecture)),gcc libc6-dev,crossbuild-essential-$(ARCH))

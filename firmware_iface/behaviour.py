@@ -15,6 +15,9 @@ _BOARDS = {
     "modem": ("modem.board", "ModemBoard"),
     "audiosocket": ("network.audiosocket_board", "AudioSocketBoard"),
     "rtp": ("network.rtp_board", "RtpBoard"),
+    "sip": ("sip.extension_board", "ExtensionBoard"),
+    "siprec": ("sip.agent_board", "RecorderBoard"),
+    "capture": ("capture.board", "CaptureBoard"),
     "file": ("file_board", "FileBoard"),
 }
 KINDS = tuple(_BOARDS)
@@ -27,6 +30,8 @@ class Address(Enum):
     SERIAL_PORT = auto()
     NETWORK = auto()
     """HOST:PORT, at which many calls come at once."""
+    INTERFACE = auto()
+    """A network interface, on which many calls pass at once."""
     FILE = auto()
 
 
@@ -72,6 +77,10 @@ class Behaviour:
     @property
     def is_path(self) -> bool:
         return self.address in (Address.SERIAL_PORT, Address.FILE)
+
+    @property
+    def many_calls(self) -> bool:
+        return self.address in (Address.NETWORK, Address.INTERFACE)
 
     @property
     def is_hardware(self) -> bool:

@@ -31,6 +31,11 @@ class Board(ABC):
         self._published: dict[str, dict[str, str]] = {}
         self._polled = 0.0
 
+    @property
+    def is_starting(self) -> bool:
+        """Whether it has yet to find out if it works, where no audio would show that."""
+        return False
+
     def poll(self, now: float) -> list[Report]:
         """All that has happened since the last poll. `now` is `time.monotonic()`."""
         self._advance(now)

@@ -1,11 +1,11 @@
 """What a board reports. Each event belongs to a `Stream`, and a stream's events come in the order they happened.
 
 A stream of audio runs: Opened, then Audio, Gap and signals, then Closed. Where the source knows its calls (a file, a
-modem, AudioSocket, RTP) a stream is one call, with CallStart right after Opened and CallEnd right before Closed. On a
+modem, the network) a stream is one call, with CallStart right after Opened and CallEnd right before Closed. On a
 tap (ALSA) the stream lasts as long as the line, and inferred calls come and go inside it.
 
-What concerns a line rather than one of its streams (PresentFaults, Ended, Inquiry, a modem's Ring and CallerId) may
-come on a stream that was never opened, of which only `line` matters.
+What concerns a line rather than one of its streams (PresentFaults, Ended, Inquiry, Unheard, a Ring or CallerId before
+the answer) may come on a stream that was never opened, of which only `line` matters.
 """
 
 from __future__ import annotations
@@ -106,6 +106,8 @@ class CallEnd:
 class Ring:
     count: int
     """1 for a call's first ring."""
+    of: CallStart | None = None
+    """The call, where several can ring at once."""
 
 
 @dataclass(slots=True)
@@ -133,6 +135,14 @@ class Inquiry:
 
     number: int
     start: CallStart
+
+
+@dataclass(slots=True)
+class Unheard:
+    """A call whose audio cannot be had or understood."""
+
+    start: CallStart
+    cause: str
 
 
 @dataclass(slots=True)
@@ -166,6 +176,6 @@ class Ended:
     """A `file:` line has played to its end, or has failed; nothing more will come from it."""
 
 
-Signal = Ring | CallerId | Inquiry | Key | Tone
+Signal = Ring | CallerId | Inquiry | Unheard | Key | Tone
 Event = Opened | Closed | Audio | Gap | Rewind | CallStart | CallEnd | Signal | Played | PresentFaults | Ended
 Report = tuple[Stream, Event]

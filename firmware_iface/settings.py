@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from firmware_iface.behaviour import KINDS, Ability, Address, Behaviour, behaviour_of
@@ -15,7 +17,9 @@ FORMATS = ("S16_LE", "S32_LE", "S24_3LE", "S24_LE", "MU_LAW", "A_LAW")
 RATES = (8000, 48000, 16000, 32000, 44100, 24000, 96000, 12000, 22050, 11025, 88200, 192000)
 MAX_CHANNELS = 128
 MAX_CALLS, DEFAULT_MAX_CALLS = 500, 128
+MEDIA_PORTS = "16384-32767"
 
+_SERVER = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[0-9a-f:.]+\])(?::(\d{1,5}))?", re.ASCII | re.IGNORECASE)
 _FORMAT_ALIASES = {
     "S16": "S16_LE",
     "S32": "S32_LE",
@@ -59,6 +63,41 @@ def _country(value: object) -> str:
     return country
 
 
+def _server(value: object) -> str:
+    server = re.sub("(?i)^sip:(//)?(?![0-9]+$)", "", str(value).strip())
+    if not (found := _SERVER.fullmatch(server)) or not 0 < int(found[1] or 1) < 65536:
+        raise ValueError(
+            "registrar and proxy take a host and perhaps its port, such as sip.example.com, 192.168.1.1:5060 or "
+            "[fd00::1]; username and transport are keys of their own"
+        )
+    return server
+
+
+def _digits_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _login(value: object) -> object:
+    """Sofia-SIP would cut either off at a colon."""
+    if ":" in str(value):
+        raise ValueError("a SIP username or password cannot hold a colon")
+    return _digits_as_text(value)
+
+
+def _public_address(value: object) -> str:
+    try:
+        return str(ipaddress.ip_address(str(value).strip()))
+    except ValueError:
+        raise ValueError("public_address must be an IP address") from None
+
+
+def _port_range(value: object) -> str:
+    found = re.fullmatch(r"([0-9]{4,5}) *- *([0-9]{4,5})", str(value).strip())
+    if not found or not 1024 <= int(found[1]) < int(found[2]) < 65536:
+        raise ValueError('media_ports must be a range of ports from 1024 to 65535, such as "10000-10200"')
+    return f"{found[1]}-{found[2]}"
+
+
 def _ring(value: object) -> object:
     return 2 if value is True else value or 0
 
@@ -70,7 +109,7 @@ class SourceSettings:
     kind: str
     """Only for messages: ask `behaviour` what it does."""
     address: str
-    """An ALSA name or usb:PORT, a serial port, an IP address, or a path."""
+    """An ALSA name or usb:PORT, a serial port, an IP address, an interface, or a path."""
     port: int = 0
     rate: int | None = setting(
         "alsa: samples a second. rtp: those of 16-bit linear audio.", None, choices=sorted(RATES), unset="the device's"
@@ -83,15 +122,46 @@ class SourceSettings:
     )
     playback: str | None = setting("alsa: the device for prompts.", None, unset="the same device", tidy=_playback)
     peers: tuple[str, ...] = setting(
-        "audiosocket, rtp: the addresses or networks that may call.", (), unset="any", tidy=_peers
+        "Network sources: the addresses or networks that may call; capture: those to listen to.",
+        (),
+        unset="any; sip, siprec: the registrar, or else this box",
+        tidy=_peers,
     )
     max_calls: int | None = setting(
-        "audiosocket, rtp: calls at once.", None, range=(1, MAX_CALLS), unset=str(DEFAULT_MAX_CALLS)
+        "Network sources: calls at once.", None, range=(1, MAX_CALLS), unset=str(DEFAULT_MAX_CALLS)
     )
     modem_init: tuple[str, ...] = setting("modem: more AT commands, sent at each open.", (), tidy=_commands)
+    registrar: str | None = setting("sip: the router, PBX or provider to register with.", None, tidy=_server)
+    username: str | None = setting("sip: the extension or account.", None, tidy=_login)
+    password: str | None = setting("sip: its password.", None, secret=True, tidy=_login)
+    auth_username: str | None = setting(
+        "sip: the name that goes with the password.", None, unset="username", tidy=_login
+    )
+    proxy: str | None = setting("sip: an outbound proxy, through which to register.", None, tidy=_server)
+    transport: str | None = setting(
+        "sip, siprec: how to register and take calls. With udp, calls may also come by TCP.",
+        None,
+        choices=("udp", "tcp", "tls"),
+        unset="udp",
+        tidy=lambda value: str(value).strip().lower(),
+    )
+    ca_file: Path | None = setting("sip: who must have signed the registrar's certificate.", None, unset="the system's")
+    cert_file: Path | None = setting("sip, siprec: this box's certificate, for peers that connect by TLS.", None)
+    key_file: Path | None = setting("sip, siprec: its key.", None, unset="in cert_file")
+    public_address: str | None = setting(
+        "sip, siprec: the address to which peers must send audio, through forwarded ports.",
+        None,
+        unset="this box's",
+        tidy=_public_address,
+    )
+    media_ports: str | None = setting(
+        "sip, siprec: the UDP ports for audio; a call takes an even one.", None, unset=MEDIA_PORTS, tidy=_port_range
+    )
 
     def __post_init__(self) -> None:
         check_settings(self)
+        if self.registrar and not self.username:
+            raise SourceError("a registrar needs a username; set that and the password first")
 
     def __str__(self) -> str:
         host = f"[{self.address}]" if self.port and ":" in self.address else self.address
@@ -124,7 +194,7 @@ class LineSettings:
         "Two letters: whose numbers and tones to expect, and the modem's country.", "us", tidy=_country
     )
     answer: int = setting(
-        "modem: the ring on which to pick up; it hears only calls that it answers.",
+        "modem, sip: the ring on which to pick up; it hears only calls that it answers.",
         0,
         range=(0, 20),
         unset="never",
@@ -154,7 +224,8 @@ def parse_source(source: str, **options: Any) -> SourceSettings:
     if foreign := sorted(options.keys() - behaviour.keys):
         raise SourceError(f"{foreign[0]} does not apply to {kind}: sources")
     if behaviour.address is Address.NETWORK:
-        return SourceSettings(kind, *_host_and_port(source, address), **options)
+        advice = "; the router or provider is the registrar" * ("registrar" in behaviour.keys)
+        return SourceSettings(kind, *_host_and_port(source, address, advice), **options)
     return SourceSettings(kind, address, **options)
 
 
@@ -169,17 +240,20 @@ def check_line(source: SourceSettings, line: LineSettings, *, listens: bool) -> 
     if line.answer and Ability.ANSWER not in behaviour.can:
         raise SourceError(f"answer does not apply to {source.kind}: sources")
     if Ability.ANSWER in behaviour.can and listens and not line.answer:
+        tap = "a mirrored port and a capture:" if behaviour.many_calls else "a line tap and an alsa:"
         raise SourceError(
             f"a {source.kind}: source hears only the calls that it answers: set answer = 2 to pick up on the second "
-            "ring, or use a line tap and an alsa: source to listen to other people's calls"
+            f"ring, or use {tap} source to listen to other people's calls"
         )
 
 
-def _host_and_port(source: str, address: str) -> tuple[str, int]:
+def _host_and_port(source: str, address: str, advice: str) -> tuple[str, int]:
     host, _, port = address.removeprefix("//").rpartition(":")
     if not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 65536):
-        raise SourceError(f"source {source!r} must end in a port from 1 to 65535")
+        raise SourceError(f"source {source!r} must end in a port from 1 to 65535{advice}")
     try:
         return str(ipaddress.ip_address("127.0.0.1" if host in ("", "localhost") else host.strip("[]"))), int(port)
     except ValueError:
-        raise SourceError(f"source {source!r} must name an IP address of this box, or 0.0.0.0 for all") from None
+        raise SourceError(
+            f"source {source!r} must name an IP address of this box, or 0.0.0.0 for all{advice}"
+        ) from None

@@ -22,6 +22,8 @@ INSTALLED = {
     "images/debian/tipring": "usr/bin/tipring",
     "images/debian/tipring.toml": "usr/share/tipring/tipring.toml",
     "systemd/70-tipring.rules": "usr/lib/udev/rules.d/70-tipring.rules",
+    "systemd/tipring-capture.socket": "usr/lib/systemd/system/tipring-capture.socket",
+    "systemd/tipring-capture@.service": "usr/lib/systemd/system/tipring-capture@.service",
     "systemd/tipring.modules": "usr/lib/modules-load.d/tipring.conf",
     "systemd/tipring.service": "usr/lib/systemd/system/tipring.service",
     "systemd/tipring.sysusers": "usr/lib/sysusers.d/tipring.conf",

@@ -19,6 +19,7 @@ _FOR_NOTIFICATIONS = ("python3-certifi", "python3-markdown", "python3-requests-o
 _DEBIAN_NAMES = {"cffi": "cffi-backend", "gpiod": "libgpiod", "pyserial": "serial", "systemd-python": "systemd"}
 _EPOCHS = {"numpy": "1:"}
 _SYSTEM = ("ca-certificates", "espeak-ng", "libasound2t64", "libc6", "libspandsp2t64", "openssl", "systemd", "udev")
+_FOR_SIP = ("libopus0", "libpcap0.8t64", "libsofia-sip-ua0t64")
 _MINIMUMS = dict(requirement.split(">=") for requirement in PROJECT_TABLE["dependencies"])
 
 
@@ -36,4 +37,11 @@ def depends() -> list[str]:
         for name, minimum in _MINIMUMS.items()
         if name not in _BUNDLED + _PREBUILT
     ]
-    return [f"python3 (>= {PYTHON})", f"python3 (<< {PYTHON}.999)", *libraries, *_FOR_NOTIFICATIONS, *_SYSTEM]
+    return [
+        f"python3 (>= {PYTHON})",
+        f"python3 (<< {PYTHON}.999)",
+        *libraries,
+        *_FOR_NOTIFICATIONS,
+        *_FOR_SIP,
+        *_SYSTEM,
+    ]

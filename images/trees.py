@@ -14,6 +14,7 @@ from images.tools import IMAGES, run, run_as
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 HEADERS = ("libasound2-dev", "libc6-dev", f"libpython{PYTHON}-dev", "libspandsp-dev")
+SIP_HEADERS = ("libopus-dev", "libpcap0.8-dev", "libsofia-sip-ua-dev")
 FIRMWARE = ("firmware-brcm80211", "raspi-firmware", "wireless-regdb")
 SYSTEM = (
     *("alsa-utils", "dbus", "e2fsprogs", "kmod", "libnss-resolve", "systemd-resolved", "systemd-sysv"),
@@ -38,7 +39,9 @@ COMPILE_LESS = (
 def sysroot(architecture: str, cache: Path) -> Path:
     """Headers and libraries to compile against."""
     merge_usr = '--setup-hook=ln -s usr/lib usr/lib64 "$1"'
-    return _tree(cache / f"sysroot-{architecture}", architecture, HEADERS, ["--variant=extract", merge_usr], run)
+    return _tree(
+        cache / f"sysroot-{architecture}", architecture, HEADERS + SIP_HEADERS, ["--variant=extract", merge_usr], run
+    )
 
 
 def boot_parts(architecture: str, cache: Path) -> Path:

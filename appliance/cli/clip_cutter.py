@@ -28,9 +28,9 @@ class _PendingClip(NamedTuple):
 
 
 class ClipCutter:
-    def __init__(self, folder: Path, recording: str) -> None:
-        # The checksum keeps apart recordings of one name in different folders.
-        self._name = f"{Path(recording).stem[:50].lstrip('-')}-{zlib.crc32(fsencode(abspath(recording))):08x}"
+    def __init__(self, folder: Path, recording: str, call: str = "") -> None:
+        # The checksum keeps apart recordings of one name in different folders, and the calls of a capture.
+        self._name = f"{Path(recording).stem[:50].lstrip('-')}-{zlib.crc32(fsencode(abspath(recording) + call)):08x}"
         self._folder = folder
         self._blocks: deque[Samples] = deque()
         self._start = self._end = 0  # of the blocks, in samples of the recording

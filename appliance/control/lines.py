@@ -32,6 +32,7 @@ class Devices(NamedTuple):
 class AddedLine(NamedTuple):
     line: str
     source: str
+    registers: bool = False  # it can, once it has an account
 
 
 class LineNames(NamedTuple):
@@ -85,7 +86,7 @@ def add_line(control: Control, name: str, source: str) -> AddedLine:
         source = numbered[source]
     with control.editing() as document:
         document.add_item("line", {"name": name, "source": source})
-    return AddedLine(name, source)
+    return AddedLine(name, source, "registrar" in parse_source(source).behaviour.keys)
 
 
 @operation

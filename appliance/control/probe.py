@@ -25,6 +25,10 @@ class Probe:
         for channel in channels:
             self._board.set_line(LineSettings(str(channel), channel))
 
+    @property
+    def is_starting(self) -> bool:
+        return self._board.is_starting
+
     def poll(self) -> None:
         for stream, event in self._board.poll(time.monotonic()):
             channel = int(stream.line)

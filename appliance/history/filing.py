@@ -78,7 +78,7 @@ def _call_of(database: Connection, event: Event) -> Row:
     call: Row | None = database.execute(latest, key).fetchone()
     if call and call["call"] is None and 0 <= event.time - call["began"] < OUTSIDE_SECONDS:
         return call
-    if call and call["call"] and (call["open_sides"] or event.type != "call_start"):
+    if call and call["call"] and (call["open_sides"] or call["duration"] is None or event.type != "call_start"):
         return call
     new: Row = database.execute(
         "INSERT INTO calls (line, call, began, time_uncertain, aged_from) VALUES (?, ?, ?, ?, ?) RETURNING *",

@@ -142,6 +142,11 @@ class GapEvent(EventBody, name="gap"):
 
 
 @dataclass(frozen=True)
+class UnheardEvent(EventBody, name="unheard"):
+    cause: str
+
+
+@dataclass(frozen=True)
 class FaultEvent(EventBody, name="fault"):
     fault: str
     message: str

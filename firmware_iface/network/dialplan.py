@@ -11,17 +11,15 @@ from typing import Any, NamedTuple
 
 from firmware_iface.audio import RATE
 from firmware_iface.errors import SourceError
-from firmware_iface.events import CallerId, CallStart
+from firmware_iface.events import CallStart
 from firmware_iface.network.fastagi import Request
+from firmware_iface.network.parties import PLAIN_ID, caller_of, plain_text
 from firmware_iface.settings import MAX_CALLS
 
 STATUS = "TIPRING_STATUS"
 
 _REMEMBERED = 4 * MAX_CALLS
-_NAME = re.compile(r"[\w.@-]{1,80}", re.ASCII)
 _TIME = re.compile(r"[0-9]{1,12}(\.[0-9]{1,9})?")
-_LONGEST_TEXT = 80
-_NO_NUMBER = {"anonymous": "private", "restricted": "private", "private": "private", "unavailable": "unavailable"}
 _UNSAFE_IN_A_NAME, _UNSAFE_IN_A_VALUE = re.compile(r"\W", re.ASCII), re.compile(r"[^\w .+*#@?-]")
 _MOST_VARIABLES, _MOST_RESULT_BYTES = 24, 1900  # that MSet takes, and that fit in a line of AGI
 
@@ -40,7 +38,7 @@ class Dialplan:
     def answer(self, request: Request, has_room: Callable[[], bool]) -> dict[str, str] | CallStart:
         """The variables to set, or the call whose caller's standing is asked. Raises SourceError."""
         match request.script, request.arguments:
-            case "who", [call, pbx_id] if _NAME.fullmatch(call):
+            case "who", [call, pbx_id] if PLAIN_ID.fullmatch(call):
                 return _start_of(request, call, pbx_id)
             case "expect", [socket_id, call, side, began, now, *pbx_id] if _are_sound(call, side, began, now):
                 start = _start_of(request, call, "".join(pbx_id[:1]))
@@ -65,14 +63,9 @@ class Dialplan:
 
 
 def _start_of(request: Request, call: str, pbx_id: str) -> CallStart:
-    number, name, called = (_printable(request.channel.get(key, "")) for key in ("callerid", "calleridname", "dnid"))
-    withheld = _NO_NUMBER.get((number or "").lower())
-    caller = CallerId(None if withheld else number, name, withheld) if number or name else None
-    return CallStart("audiosocket", call=call, caller=caller, called=called, pbx_id=_printable(pbx_id))
-
-
-def _printable(text: str) -> str | None:
-    return "".join(filter(str.isprintable, text[:_LONGEST_TEXT])).strip() or None
+    number, name, called = (request.channel.get(key, "") for key in ("callerid", "calleridname", "dnid"))
+    caller = caller_of(number, name)
+    return CallStart("audiosocket", call=call, caller=caller, called=plain_text(called), pbx_id=plain_text(pbx_id))
 
 
 def _for_mset(result: Mapping[str, str]) -> str:
@@ -86,7 +79,7 @@ def _for_mset(result: Mapping[str, str]) -> str:
 
 
 def _are_sound(call: str, side: str, began: str, now: str) -> bool:
-    return all((_NAME.fullmatch(call), _NAME.fullmatch(side), _TIME.fullmatch(began), _TIME.fullmatch(now)))
+    return all((PLAIN_ID.fullmatch(call), PLAIN_ID.fullmatch(side), _TIME.fullmatch(began), _TIME.fullmatch(now)))
 
 
 def _as_uuid(text: str) -> str:

@@ -1,20 +1,14 @@
-"""RTP's packets (RFC 3550), without I/O: reading them, putting them in order, and making them."""
+"""RTP's packets (RFC 3550), without I/O: reading them, and putting them in order."""
 
-import random
 import struct
 from typing import NamedTuple
-
-import numpy as np
-
-from firmware_iface.audio import RATE, Samples
-from firmware_iface.codings import Coding
-from firmware_iface.resampler import Resampler
 
 MAX_PACKET_BYTES = 8192
 REORDER_SECONDS = 0.08
 
-_HEADER = struct.Struct("!BBHII")
+HEADER = struct.Struct("!BBHII")
 _RTCP_TYPES = range(64, 96)  # as RFC 5761 sets them aside
+_SRTP_TAG_BYTES = (4, 10, 16)
 _MAX_WAITING = 200
 _MAX_SEQUENCE_JUMP = 3000
 
@@ -28,18 +22,12 @@ class Packet(NamedTuple):
     marker: bool
 
 
-class Format(NamedTuple):
-    payload_type: int
-    coding: Coding
-    rate: int
-
-
 def parse_packet(data: bytes) -> Packet | None:
     """None for whatever is not a well-formed RTP packet."""
-    if len(data) < _HEADER.size:
+    if len(data) < HEADER.size:
         return None
-    flags, marked_type, sequence, timestamp, source = _HEADER.unpack_from(data)
-    start = _HEADER.size + 4 * (flags & 15)
+    flags, marked_type, sequence, timestamp, source = HEADER.unpack_from(data)
+    start = HEADER.size + 4 * (flags & 15)
     if flags & 0x10:
         start += 4 + 4 * int.from_bytes(data[start + 2 : start + 4], "big")
     end = len(data) - (data[-1] if flags & 0x20 else 0)
@@ -51,6 +39,12 @@ def parse_packet(data: bytes) -> Packet | None:
 def signed(difference: int, bits: int) -> int:
     half = 1 << bits - 1
     return (difference + half) % (2 * half) - half
+
+
+def has_srtp_tag(last: Packet, packet: Packet) -> bool:
+    """For G.711 and G.722, which have a byte for each tick: SRTP adds a tag to each packet."""
+    surplus = len(packet.payload) - (packet.timestamp - last.timestamp)
+    return surplus in _SRTP_TAG_BYTES and len(packet.payload) == len(last.payload)
 
 
 class Reorderer:
@@ -87,23 +81,3 @@ class Reorderer:
             due.append((self.waiting.pop(self._next)[0], lost))
             self._next += 1
         return due
-
-
-class RtpWriter:
-    """Makes packets in the format that the far end sends."""
-
-    def __init__(self, format: Format) -> None:
-        self._format = format
-        self._resampler = Resampler(RATE, format.rate)
-        self._source, self._sequence, self._timestamp = (random.getrandbits(bits) for bits in (32, 16, 32))
-        self._sent_until: float | None = None
-
-    def packet(self, samples: Samples, now: float) -> bytes:
-        silence = 0.0 if self._sent_until is None else max(0.0, now - self._sent_until)
-        marker = 128 if self._sent_until is None or silence else 0
-        self._sent_until = max(now, self._sent_until or now) + len(samples) / RATE
-        converted = np.ravel(self._resampler.convert(samples[:, None]))
-        timestamp = (self._timestamp + round(silence * self._format.rate)) & 0xFFFFFFFF
-        self._sequence, self._timestamp = (self._sequence + 1) & 0xFFFF, timestamp + len(converted)
-        header = _HEADER.pack(0x80, marker | self._format.payload_type, self._sequence, timestamp, self._source)
-        return header + self._format.coding.encode(converted)

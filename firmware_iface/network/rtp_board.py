@@ -10,8 +10,9 @@ from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
 from firmware_iface.errors import SourceError
 from firmware_iface.events import BOX_HUNG_UP, CallEnd, CallStart, Stream
 from firmware_iface.network.listening_board import ListeningBoard
-from firmware_iface.network.rtp import MAX_PACKET_BYTES, Packet, Reorderer, RtpWriter, parse_packet
+from firmware_iface.network.rtp import MAX_PACKET_BYTES, Packet, Reorderer, parse_packet
 from firmware_iface.network.rtp_reader import COMFORT_NOISE, RtpReader, is_key
+from firmware_iface.network.rtp_writer import RtpWriter
 from firmware_iface.settings import MAX_CALLS, SourceSettings
 
 _END_SECONDS = 5.0

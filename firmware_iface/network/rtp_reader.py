@@ -5,7 +5,8 @@ from firmware_iface.codings import CODINGS
 from firmware_iface.errors import SourceError
 from firmware_iface.network.linear_check import LinearCheck
 from firmware_iface.network.pacer import Pacer
-from firmware_iface.network.rtp import Format, Packet, signed
+from firmware_iface.network.rtp import Packet, signed
+from firmware_iface.network.rtp_format import Format
 from firmware_iface.network.rtp_keys import KeyReader
 from firmware_iface.resampler import Resampler
 from firmware_iface.settings import RATES
@@ -27,6 +28,31 @@ def is_key(packet: Packet) -> bool:
     return kind >= _FIRST_DYNAMIC and len(packet.payload) <= (16 if kind == _USUAL_KEYS else 4)
 
 
+class RtpTimeline:
+    """Tells a pacer where each packet's audio belongs, by its timestamp."""
+
+    def __init__(self, pacer: Pacer) -> None:
+        self.lost_packets = 0
+        """Since the last audio."""
+        self._pacer = pacer
+        self._expected: int | None = None
+
+    def restart(self) -> None:
+        """The next timestamp has nothing to do with the last."""
+        self._expected = None
+
+    def add(self, packet: Packet, format: Format, samples: int, pcm: bytes, now: float) -> None:
+        """The packet held `samples` at the format's rate; `pcm` is at the line's."""
+        skipped = None
+        if self._expected is not None:
+            skipped = signed(packet.timestamp - self._expected, 32) * RATE // (format.rate * format.ticks)
+            if packet.marker and not skipped:  # Some senders stop their clock for as long as they are silent.
+                skipped = None
+        lost = min(skipped or 0, self.lost_packets * samples * RATE // format.rate)
+        self._expected, self.lost_packets = packet.timestamp + samples * format.ticks, 0
+        self._pacer.add(pcm, now, skipped, lost)
+
+
 class RtpReader:
     def __init__(self, pacer: Pacer, linear_rate: int | None) -> None:
         self.format: Format | None = None
@@ -37,14 +63,13 @@ class RtpReader:
         self._unproven: list[Packet] = []
         self._check: LinearCheck | None = None
         """While the coding is only a guess."""
-        self._expected: int | None = None
-        self._lost = 0
+        self._timeline = RtpTimeline(pacer)
         self._timed_from: tuple[float, int] | None = None
         self._true_rate: int | None = None
 
     def read(self, packet: Packet, lost_before: int, now: float) -> None:
         """Raises SourceError, with the cure, for audio that it cannot understand."""
-        self._lost += lost_before
+        self._timeline.lost_packets += lost_before
         if is_key(packet):
             if key := self._keys.read(packet, now):
                 self._pacer.signal(key)
@@ -53,7 +78,8 @@ class RtpReader:
         elif self.format and packet.payload_type == self.format.payload_type:
             self._hear(packet, self.format, now)
         elif format := self._new_format(packet):
-            self.format, self._resampler, self._expected = format, Resampler(format.rate, RATE), None
+            self.format, self._resampler = format, Resampler(format.rate, RATE)
+            self._timeline.restart()
             is_guess = format.coding.width > 1 and not self._linear_rate
             self._check, self._timed_from, self._true_rate = LinearCheck() if is_guess else None, None, None
             waiting, self._unproven = self._unproven, []
@@ -86,14 +112,7 @@ class RtpReader:
             if self._check.refuses(samples):
                 raise SourceError(f"payload type {format.payload_type} is not big-endian linear audio; {_CURE}")
             self._check_rate(packet, format, now)
-        skipped = None
-        if self._expected is not None:
-            skipped = signed(packet.timestamp - self._expected, 32) * RATE // format.rate
-            if packet.marker and not skipped:  # Some senders stop their clock for as long as they are silent.
-                skipped = None
-        lost = min(skipped or 0, self._lost * len(samples) * RATE // format.rate)
-        self._expected, self._lost = packet.timestamp + len(samples), 0
-        self._pacer.add(self._resampler.convert(samples[:, None]).tobytes(), now, skipped, lost)
+        self._timeline.add(packet, format, len(samples), self._resampler.convert(samples[:, None]).tobytes(), now)
 
     def _check_rate(self, packet: Packet, format: Format, now: float) -> None:
         """Once, from how fast the timestamps run."""

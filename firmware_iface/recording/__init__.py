@@ -105,7 +105,7 @@ def read_mono(path: str | Path, enough_seconds: float = float("inf"), rate: int 
     return whole[:, 0] if whole.shape[1] == 1 else to_samples(whole.mean(axis=1, dtype=np.float32))
 
 
-def recordings_under(folder: Path) -> list[Path]:
+def recordings_under(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Path]:
     """In the order of their names, without hidden ones, such as the "._" twins that a Mac leaves."""
 
     def refuse(error: OSError) -> None:
@@ -115,7 +115,7 @@ def recordings_under(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
 def _decoding_of(part: Part, bare: Bare | None) -> LibraryDecoding | PlainDecoding:

@@ -31,6 +31,10 @@ class MonitoredBoard(Board):
         self._monitors: dict[Stream, Monitor] = {}
         self._boards_faults: dict[str, dict[str, str]] = {}
 
+    @property
+    def is_starting(self) -> bool:
+        return self._board.is_starting
+
     def set_source(self, source: SourceSettings) -> None:
         super().set_source(source)
         self._board.set_source(source)

@@ -31,7 +31,7 @@ SOURCE = "audiosocket:127.0.0.1:9092"
 DIAL = "Dial(PJSIP/callee${CALL}@other)"
 
 _MODULES = {
-    "app": "stack dial playback originate chanspy senddtmf verbose exec audiosocket mixmonitor channelredirect",
+    "app": "stack dial playback originate chanspy senddtmf verbose exec audiosocket record mixmonitor channelredirect",
     "bridge": "simple softmix",
     "cdr": "csv",
     "chan": "audiosocket pjsip rtp",
@@ -39,8 +39,9 @@ _MODULES = {
     "format": "wav pcm",
     "func": "md5 cdr channel callerid strings logic cut global",
     "pbx": "config",
-    "res": "timing_timerfd audiosocket clioriginate speech agi pjproject pjsip",
-    "res_pjsip": "pubsub session sdp_rtp endpoint_identifier_ip caller_id authenticator_digest",
+    "res": "timing_timerfd audiosocket clioriginate speech agi pjproject srtp pjsip",
+    "res_pjsip": "pubsub session sdp_rtp endpoint_identifier_ip caller_id authenticator_digest "
+    "endpoint_identifier_user registrar refer dtmf_info nat",
     "res_rtp": "asterisk multicast",
     "res_sorcery": "config memory astdb",
 }
@@ -71,7 +72,7 @@ match=127.0.0.1
 class Asterisk:
     """It reaches the SIP peer at `other_port` as PJSIP/NUMBER@other, and runs that peer's calls in [calls]."""
 
-    def __init__(self, folder, port, other_port, rtp_ports, dialplan=""):
+    def __init__(self, folder, port, other_port, rtp_ports, dialplan="", pjsip=""):
         self.folder, self._dialplan, root = Path(folder), f"{dialplan}\n[calls]\n", unpacked()
         libraries = root / f"usr/lib/{platform.machine()}-linux-gnu"
         (self.folder / "cdr-csv").mkdir(parents=True)
@@ -86,7 +87,7 @@ class Asterisk:
             "logger": ["[logfiles]", "messages=notice,warning,error,verbose(0)"],
             "cdr": ["[general]", "enable=yes", "unanswered=yes", "[csv]", "loguniqueid=yes", "loguserfield=yes"],
             "rtp": ["[general]", f"rtpstart={rtp_ports.start}", f"rtpend={rtp_ports.stop}", "strictrtp=no"],
-            "pjsip": [_PJSIP.format(port=port, other_port=other_port)],
+            "pjsip": [_PJSIP.format(port=port, other_port=other_port), pjsip],
             "extensions": [self._dialplan],
         }
         for name, lines in files.items():

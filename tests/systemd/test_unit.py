@@ -1,10 +1,15 @@
 import subprocess
+import sys
 from pathlib import Path
 
+import pytest
+
 from appliance.service.workers.realtime import FRAME_PRIORITY
+from firmware_iface.capture.board import CAPTURE_SOCKET
 from tests.rig.command import TIPRING
 
 UNIT = Path(__file__).parents[2] / "systemd" / "tipring.service"
+CAPTURE, CAPTURE_LISTENER = UNIT.with_name("tipring-capture@.service"), UNIT.with_name("tipring-capture.socket")
 
 
 def analyze(*arguments):
@@ -13,12 +18,21 @@ def analyze(*arguments):
 
 
 def test_systemd_knows_every_setting(tmp_path):
-    (tmp_path / UNIT.name).write_text(UNIT.read_text().replace("/usr/bin/tipring", TIPRING))
-    analyze("verify", "--recursive-errors=no", tmp_path / UNIT.name)
+    for unit in (UNIT, CAPTURE, CAPTURE_LISTENER):
+        text = unit.read_text().replace("/usr/bin/tipring", TIPRING).replace("/usr/bin/python3", sys.executable)
+        (tmp_path / unit.name).write_text(text)
+    analyze("verify", "--recursive-errors=no", *tmp_path.iterdir())
 
 
-def test_exposure_is_at_most_2_5():
-    analyze("security", "--offline=true", "--threshold=25", UNIT)
+@pytest.mark.parametrize("unit", [UNIT, CAPTURE], ids=["daemon", "capture"])
+def test_exposure_is_at_most_2_5(unit):
+    analyze("security", "--offline=true", "--threshold=25", unit)
+
+
+def test_only_the_taps_helper_has_a_capability():
+    assert "\nCapabilityBoundingSet=\n" in UNIT.read_text()
+    assert "\nCapabilityBoundingSet=CAP_NET_RAW\n" in CAPTURE.read_text()
+    assert f"={CAPTURE_SOCKET}\n" in CAPTURE_LISTENER.read_text()
 
 
 def test_the_unit_allows_the_priority_that_workers_ask_for():

@@ -25,7 +25,7 @@ def devices(control: Control) -> Steps:
     if found.devices:
         yield "Type find to see which card hears the phone, then line add NAME NUMBER."
     else:
-        yield "No sound card or modem is plugged in. For a PBX, see help line add."
+        yield "No sound card or modem is plugged in. For SIP or a PBX, see help line add."
 
 
 @GROUP.command("find [SECONDS] [SOURCE]", "show which sound card hears a lifted phone", "find", "find 20 alsa:hw:1")
@@ -54,6 +54,7 @@ def find(control: Control, seconds_text: str | None = None, source: str | None =
     "add a line",
     "line add reception 1",
     "line add left alsa:hw:CARD=Device",
+    "line add home sip:0.0.0.0:5060",
     "line add pbx audiosocket:127.0.0.1:9092",
 )
 def add(control: Control, name: str, source: str) -> Steps:
@@ -61,7 +62,14 @@ def add(control: Control, name: str, source: str) -> Steps:
     set line.NAME.channel 1."""
     yield Data(added := lines.add_line(control, name, source))
     typed = f'"{name}"' if " " in name else name
-    yield f"Added line {name} on {added.source}. Next: level {typed}, and phrase add {typed} TEXT"
+    if not added.registers:
+        yield f"Added line {name} on {added.source}. Next: level {typed}, and phrase add {typed} TEXT"
+        return
+    key = '"line.{}.{}"' if " " in name else "line.{}.{}"
+    yield f"Added line {name} on {added.source}. Next, in this order:"
+    steps = {"username": "NAME", "password": "PASSWORD", "registrar": "HOST", "answer": "1   (if it is to pick up)"}
+    yield from (f"  set {key.format(name, each)} {value}" for each, value in steps.items())
+    yield f"Then doctor says whether it registers. For a gateway that calls it: set {key.format(name, 'peers')} ADDRESS"
 
 
 @GROUP.command("line remove LINE", "remove a line", "line remove reception")

@@ -15,7 +15,7 @@ from appliance.control.checkup.room import check_room
 from appliance.control.probe import decibels, verdict
 from appliance.reporting.clock import EARLIEST_BELIEVABLE, time_source
 from appliance.reporting.outputs.serial import SerialSettings
-from appliance.service.config import Config
+from appliance.service.config import Config, LineConfig
 from appliance.service.listening import Compiled
 
 OUTPUT_ADVICE = "set notify.url, webhook.url, mqtt.url or serial.port"
@@ -53,7 +53,9 @@ def _check_outputs(config: Config) -> Iterator[Finding]:
         yield Finding("note", "outputs", f"events go to standard output only; {OUTPUT_ADVICE}")
     for name, output in outputs.items():
         yield from (Finding("note", output.target(name), caution) for caution in output.cautions())
-    secret_files = [config.path] * any(output.has_secret for output in outputs.values())
+    has_secret = any(output.has_secret for output in outputs.values())
+    secret_files = [config.path] * (has_secret or any(line.source.password for line in config.lines))
+    secret_files += [line.source.key_file for line in config.lines if line.source.key_file]
     for path in secret_files + [path for output in outputs.values() for path in output.secret_files()]:
         with suppress(OSError):
             if path.stat().st_mode & stat.S_IROTH:
@@ -64,6 +66,11 @@ def check_box(config: Config, state_dir: Path) -> Iterator[Finding]:
     yield _check_disk(state_dir)
     yield from _check_kernel_console(config)
     yield _check_clock()
+
+
+def registered(line: LineConfig, verb: str) -> str:
+    """For the end of a finding about a line that has started without a fault."""
+    return f", and {verb} with {line.source.registrar}" if line.source.registrar else ""
 
 
 def level_finding(subject: str, peak: float | None) -> Finding:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from appliance.control.checkup.box import LISTEN_SECONDS, check_box, check_config, level_finding
+from appliance.control.checkup.box import LISTEN_SECONDS, check_box, check_config, level_finding, registered
 from appliance.control.checkup.finding import Finding
 from appliance.control.checkup.service_user import check_service_user
 from appliance.control.probe import Probe
@@ -43,7 +43,8 @@ def _check_lines(lines: tuple[LineConfig, ...]) -> Iterator[Finding]:
             for probe in probes.values():
                 probe.poll()
             slow = (probe for source, probe in probes.items() if source.behaviour.is_hardware)
-            if seconds > LISTEN_SECONDS and all(probe.peaks or probe.faults for probe in slow):
+            is_known = all(probe.peaks or probe.faults for probe in slow)
+            if seconds > LISTEN_SECONDS and is_known and not any(probe.is_starting for probe in probes.values()):
                 break
             time.sleep(POLL_SECONDS)
     for line in lines:
@@ -51,7 +52,7 @@ def _check_lines(lines: tuple[LineConfig, ...]) -> Iterator[Finding]:
         if channel in probe.faults:
             yield Finding("PROBLEM", subject, probe.faults[channel])
         elif line.source.behaviour.address is not Address.SOUND_CARD:
-            yield Finding("ok", subject, f"{line.source} opens")
+            yield Finding("ok", subject, f"{line.source} opens{registered(line, 'registers')}")
         elif channel in probe.peaks:
             yield level_finding(subject, probe.peaks[channel])
         else:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from appliance.reporting.event_types import NO_CALL, CallerIdEvent, RingEvent
+from appliance.reporting.event_types import NO_CALL, CallerIdEvent, EventBody, RingEvent, UnheardEvent
 from appliance.service.calls.call import CALLER_SECONDS, Call, Conversation, Rules
 from appliance.service.calls.outputs import KeepPrivate, Output, Tell
 from appliance.speech.recognition import Utterance
@@ -79,7 +79,11 @@ class Switchboard:
 
     def take_for_line(self, event: Ring | CallerId, now: float) -> None:
         """From a source that gives no audio until it answers. `now` is on any one clock."""
-        if isinstance(event, Ring):
+        if isinstance(event, Ring) and event.of:
+            if event.count == 1 and event.of.caller:
+                self._tell_of(event.of, CallerIdEvent(**asdict(event.of.caller)))
+            self._tell_of(event.of, RingEvent(event.count))
+        elif isinstance(event, Ring):
             self._caller, self._caller_at = self._claim_caller(now), now
             self.outputs.append((None, Tell(RingEvent(event.count), NO_CALL)))
         else:
@@ -92,6 +96,9 @@ class Switchboard:
         if talk.standing and start.call:
             self.outputs.append((None, Tell(CallerIdEvent(**asdict(talk.caller)), talk.facts(start.call, None))))
         return talk.standing
+
+    def tell_unheard(self, start: CallStart, cause: str) -> None:
+        self._tell_of(start, UnheardEvent(cause))
 
     def take(
         self, number: int, event: object, seconds: float, now: float, store_clip: Callable[[], Path] | None = None
@@ -122,6 +129,11 @@ class Switchboard:
             stream.seconds = seconds
             if stream.call:
                 stream.call.pass_time(seconds)
+
+    def _tell_of(self, start: CallStart, event: EventBody) -> None:
+        """For a call that has no stream."""
+        talk = self._new_conversation(start, start.caller or CallerId())
+        self.outputs.append((None, Tell(event, talk.facts(start.call, None))))
 
     def _start_call(self, stream: _StreamCalls, start: CallStart, seconds: float, now: float) -> None:
         outside, began = stream.outside, seconds - start.samples_ago / RATE

@@ -30,7 +30,10 @@ class LineTable:
     """The keys of a [[line]] besides those of its board."""
 
     name: str = setting("Unique; stands in events and topics.", longest=MAX_NAME_CHARACTERS)
-    source: str = setting("`alsa:DEVICE`, `modem:PORT`, `audiosocket:HOST:PORT`, `rtp:HOST:PORT` or `file:PATH`.")
+    source: str = setting(
+        "`alsa:DEVICE`, `modem:PORT`, `sip:`, `siprec:`, `audiosocket:` or `rtp:HOST:PORT`, `capture:INTERFACE` or "
+        "`file:PATH`."
+    )
     phrases: tuple[str, ...] = setting("What to listen for.", ())
     lists: tuple[str, ...] = setting("Lists to listen for as well: `scam`, `cancellation`, or your own.", ())
     threshold: float = setting("The least confidence of a reported phrase.", DEFAULT_THRESHOLD, range=(0, 1))
@@ -99,6 +102,8 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     source = parse_source(table.source, **{key: values[key] for key in SOURCE_KEYS if key in values})
     if source.behaviour.is_path and not source.address.startswith(USB):
         source = replace(source, address=str(resolve_path(source.address, folder)))
+    files = {key: path for key in SOURCE_KEYS if SOURCE_KEYS[key].kind is Path and (path := getattr(source, key))}
+    source = replace(source, **{key: resolve_path(path, folder) for key, path in files.items()})  # type: ignore[arg-type]
     settings = LineSettings(name, **{key: values[key] for key in LINE_KEYS if key in values})
     check_line(source, settings, listens=bool(table.phrases or table.lists or table.grammar or table.dialog))
     if table.dialog and table.grammar:

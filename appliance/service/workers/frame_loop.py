@@ -13,6 +13,7 @@ from firmware_iface.audio import FRAME_SECONDS
 
 PULSE_SECONDS = 0.25
 _OPENING_SECONDS = 0.1  # the first pulse says that the lines are listening, so their devices get this long to open
+_STARTING_SECONDS = 1.5  # or this long, where a board knows that it is still starting
 _LEFT_FREE_SECONDS = 0.0015  # of each period, for the step that is under way and for all else on this core
 _LEAST_BUDGET_SECONDS = 0.002  # so that a worker that is always woken late still gets on
 _LEAST_SLEEP_SECONDS = 0.001  # or an overloaded real-time worker would starve its other threads, and the whole core
@@ -40,6 +41,7 @@ class FrameLoop:
         self._prepared = first
         self._refused = refused
         self._pulse_at = monotonic() + _OPENING_SECONDS
+        self._starting_until = monotonic() + _STARTING_SECONDS
         self._collected_at = monotonic()
 
     def run(self) -> None:
@@ -93,8 +95,8 @@ class FrameLoop:
             link.send([News(line, None, None, 0.0, Retired()) for line in retired])
         if link.unsent:
             link.flush()
-        if now >= self._pulse_at and not link.unsent:
-            self._pulse_at = now + PULSE_SECONDS
+        if now >= self._pulse_at and not link.unsent and not (now < self._starting_until and serving.is_starting):
+            self._pulse_at, self._starting_until = now + PULSE_SECONDS, 0.0
             link.send(Pulse(serving.counts(), serving.stream_seconds(), self._refused))
             link.flush()
 

@@ -26,7 +26,7 @@ from appliance.speech.decoder import Shed
 from firmware_iface.audio import FRAME_SAMPLES, FRAME_SECONDS
 from firmware_iface.background import on_disk_thread
 from firmware_iface.behaviour import Address
-from firmware_iface.events import CallEnd, CallerId, Closed, Ended, Gap, Inquiry, Opened, PresentFaults, Ring
+from firmware_iface.events import CallEnd, CallerId, Closed, Ended, Gap, Inquiry, Opened, PresentFaults, Ring, Unheard
 from firmware_iface.settings import LineSettings
 
 OVERLOAD_SECONDS = 10  # without shedding, after which an overload is over
@@ -64,7 +64,7 @@ class LineStatus(NamedTuple):
 
 
 def load_of(line: LineConfig) -> int:
-    return NETWORK_LINE_LOAD if line.source.behaviour.address is Address.NETWORK else 1
+    return NETWORK_LINE_LOAD if line.source.behaviour.many_calls else 1
 
 
 class Line:
@@ -121,9 +121,9 @@ class Line:
         """Safe from any thread."""
         hears, name = self._switchboard.has_streams, self.config.name
         faults = tuple(fault.message for fault in self._context.reporter.faults.active(name))
-        state = "listening" if hears else "waiting" if self._counts else "starting"
+        state = "listening" if hears else "waiting" if self._counts and not self._counts.is_starting else "starting"
         state = "fault" if faults else "ended" if self.ended and not hears else state
-        return LineStatus(name, str(self.config.source), state, self._switchboard.calls, *self._totals(), faults)
+        return LineStatus(name, str(self.config.source), state, self._switchboard.calls, *self._totals()[:4], faults)
 
     def report_status(self) -> None:
         now = self.status()
@@ -150,6 +150,8 @@ class Line:
                 self.ended = True
             case Ring() | CallerId() if stream is None:
                 switchboard.take_for_line(event, monotonic())
+            case Unheard(start, cause):
+                switchboard.tell_unheard(start, cause)
             case Inquiry(number, start) if self.process:
                 self.process.send(TellStanding(self.config.name, number, switchboard.look_up(start)))
             case _ if stream is None:
@@ -200,7 +202,7 @@ class Line:
         if self._deaf_since is None:
             self._switchboard.open(stream, side)
             return
-        frames, late, lost, _ = self._earlier
+        frames, late, lost = self._earlier[:3]
         missed = round((monotonic() - self._deaf_since) / FRAME_SECONDS)
         self._earlier, self._deaf_since = Counts(frames + missed, late, lost + missed), None
         self._switchboard.open(stream, side, (frames + missed) * FRAME_SECONDS)

@@ -86,6 +86,7 @@ class Counts(NamedTuple):
     late_frames: int = 0
     lost_frames: int = 0
     level: float | None = None
+    is_starting: bool = False
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,10 @@ class Serving:
     def is_empty(self) -> bool:
         return not (self.hearing.lines or self._waiting or self._closing or self._removed)
 
+    @property
+    def is_starting(self) -> bool:
+        return any(board.is_starting for board in self._boards.values())
+
     def poll(self, now: float) -> None:
         if self._closing or self._waiting:
             self._start_waiting()

@@ -40,7 +40,7 @@ class ServedLine:
         self.most_bytes = max(self.most_bytes, position)
         frames, lost = -(-self.most_bytes // FRAME_BYTES), -(-self.lost_bytes // FRAME_BYTES)
         # A frame can be late both at the front end and at the scorer, and then be shed.
-        return Counts(frames, min(late, frames - lost), lost, level)
+        return Counts(frames, min(late, frames - lost), lost, level, self.board.is_starting)
 
 
 @dataclass(slots=True, eq=False)

@@ -1,0 +1,1 @@
+"""Calls that pass on a network: from a mirrored port, or from a file of its packets."""
