@@ -81,11 +81,11 @@ def _banks(country: str) -> list[tuple[tuple[Pattern, ...], list[str]]]:
     Filters that are closer than they are wide share a tone's energy, so that none of them hears it.
     """
     sent = sorted(country_of(country).tones, key=lambda tone: (tone.modulation, tone.name != "busy"))
-    singles = {tone.hertz[0] for tone in sent if len(tone.hertz) == 1}
+    has_singles = any(len(tone.hertz) == 1 for tone in sent)
     banks: list[list[tuple[tuple[int, ...], NationalTone]]] = []
     for tone in sent:
         # Next to a filter for one of its own frequencies, a close pair is heard now as one tone and now as two.
-        blurs = len(tone.hertz) > 1 and tone.hertz[1] - tone.hertz[0] <= _CLOSE_PAIR_HERTZ and singles
+        blurs = has_singles and len(tone.hertz) > 1 and tone.hertz[1] - tone.hertz[0] <= _CLOSE_PAIR_HERTZ
         for hertz in (tone.hertz, (sum(tone.hertz) // 2,)) if blurs else (tone.hertz,):
             for bank in banks:
                 filters = list(dict.fromkeys(each for heard, _ in bank for each in heard))
