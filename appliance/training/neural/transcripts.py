@@ -15,7 +15,7 @@ from torch.nn import functional
 from appliance.training.corpora import CorpusEntry
 from appliance.training.neural import hardware, whisper
 from appliance.training.neural.teacher import TEACHER, trimmed_wideband
-from appliance.training.neural.whisper_decoder import Decoder
+from appliance.training.neural.whisper_decoder import TextDecoder
 from firmware_iface.errors import SourceError
 
 _LAYERS = 12
@@ -68,7 +68,10 @@ def _name(utterance: CorpusEntry) -> str:
 class Dictation:
     def __init__(self) -> None:
         placing = hardware.device(), hardware.fast_dtype()
-        self._encoder, self._decoder = whisper.Encoder(TEACHER, _LAYERS, *placing), Decoder(TEACHER, _LAYERS, *placing)
+        self._encoder, self._decoder = (
+            whisper.Encoder(TEACHER, _LAYERS, *placing),
+            TextDecoder(TEACHER, _LAYERS, *placing),
+        )
         self._ending: Tensor | None = None
 
     def texts(self, utterances: list[CorpusEntry]) -> Iterator[tuple[str, str | None]]:

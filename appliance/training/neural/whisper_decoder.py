@@ -19,7 +19,7 @@ _FRAMES_A_TOKEN = 7  # nobody says more; a decoder that goes on is repeating its
 _UNSEEN = -1e4
 
 
-class Decoder(whisper.Half):
+class TextDecoder(whisper.Half):
     def __init__(self, name: str, layers: int, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(name, "decoder", device, dtype)
         vocabulary = json.loads(whisper.published_file(name, "vocab.json").read_bytes())
