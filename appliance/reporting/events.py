@@ -32,9 +32,9 @@ class Event:
             head["time_uncertain"] = True
         return json.dumps({**head, **self.fields, **head})
 
-    def describe(self) -> str:
+    def describe(self, summary: str = "") -> str:
         """One line for people, in local time."""
-        return printable(f"{datetime.fromtimestamp(self.time):%H:%M:%S}  {self.line}  {self.summary()}")
+        return printable(f"{datetime.fromtimestamp(self.time):%H:%M:%S}  {self.line}  {summary or self.summary()}")
 
     def summary(self) -> str:
         match self.type, self.fields:
@@ -46,6 +46,11 @@ class Event:
                 return f'"{phrase}"  confidence {confidence:.2f}, {start:.2f} to {end:.2f} s'
             case "utterance", {"text": text, "confidence": confidence, "rejected": rejected}:
                 return f'{"rejected" if rejected else "heard"} "{text}"  confidence {confidence:.2f}'
+            case "call_start", {"cause": cause}:
+                caller = f" from {self.fields['caller']}" if self.fields.get("caller") else ""
+                return f"a call{caller} begins: {cause}"
+            case "call_end", {"cause": cause, "duration": duration}:
+                return f"the call ends after {duration:.0f} s: {cause}"
             case "fault", {"message": message, "active": active}:
                 return f"{'fault' if active else 'fault over'}: {message}"
         details = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in self.fields.items())

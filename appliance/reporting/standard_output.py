@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import select
+import textwrap
 from collections.abc import Iterator
 
 from appliance.reporting.events import Event
 from appliance.reporting.output import Output, OutputContext, OutputError
+from appliance.reporting.outputs.notify.wording import notification_of
 
 STANDARD_OUTPUT = 1
 STUCK_SECONDS = 10
@@ -22,6 +24,14 @@ def goes_to_journal(descriptor: int) -> bool:
     return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
 
 
+def _for_people(event: Event) -> str:
+    """An alert reads as it would on a relative's phone."""
+    if event.type != "alert" or event.fields.get("test"):
+        return event.describe()
+    title, body, _ = notification_of(event, "", None, event.time)
+    return event.describe(title) + "\n" + textwrap.indent(textwrap.fill(body, 90), " " * 10)
+
+
 class StandardOutput(Output):
     """Writes past sys.stdout, whose lock a blocked thread would hold at exit."""
 
@@ -34,7 +44,7 @@ class StandardOutput(Output):
             if self._as_json:
                 self._write(event.to_json())
             elif event.type not in ("status", "fault", "lasting_fault"):  # faults are in the log, on standard error
-                self._write(event.describe())
+                self._write(_for_people(event))
             yield event
 
     def _write(self, line: str) -> None:

@@ -73,12 +73,12 @@ def test_recordings_give_the_hits_of_spot_and_a_bad_one_stops_no_other(tmp_path)
     assert daemon.log.count("absent.wav: No such file") == len(daemon.events("fault")) == 1
 
 
-def test_the_demo_hears_its_phrases_and_raises_its_alert(tmp_path):
+def test_the_demo_warns_in_plain_words_before_the_caller_asks_for_money(tmp_path):
     demo = shutil.copytree(Path(__file__).parents[3] / "examples" / "demo", tmp_path / "examples" / "demo")
-    events = json_lines("run", "--config", demo / "demo.toml")
-    heard = ["security department", "suspicious activity", "has been suspended", "gift card", "operator"]
-    assert [event["phrase"] for event in events if event["type"] == "phrase"] == heard
-    assert [event["phrases"] for event in events if event["type"] == "alert"] == [heard[:3]]
+    shown = " ".join(tipring("run", "--config", demo / "demo.toml").stdout.split())
+    story = ["a call begins", "Possible scam call on home", "It looks like a scam", '"operator" confidence', "call ends"]
+    assert sorted(story, key=shown.index) == story
+    assert shown.index("Possible scam") < shown.index('"gift card" confidence')
 
 
 @pytest.mark.parametrize(
