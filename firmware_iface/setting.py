@@ -31,6 +31,7 @@ class Setting:
     secret: bool = False
     unset: str = ""
     tidy: Callable[[Any], Any] | None = None
+    sentences: bool = False
     kind: type = str
     """From the field's annotation: bool, int, float, str, Path, a StrEnum, or tuple (of texts)."""
 
@@ -88,13 +89,15 @@ def setting(
     secret: bool = False,
     unset: str = "",
     tidy: Callable[[Any], Any] | None = None,
+    sentences: bool = False,
 ) -> Any:
     """A field that is a key. With no default and no factory it is required.
 
     `unset` describes the default where its value would not. `tidy` takes whatever was written, before any check, and
-    turns other spellings into the usual one; it may raise ValueError with a whole message.
+    turns other spellings into the usual one; it may raise ValueError with a whole message. With `sentences`, a comma
+    that is typed at the console is part of the text, and does not begin the next one.
     """
-    metadata = {Setting: Setting(help, default, factory, range, choices, longest, secret, unset, tidy)}
+    metadata = {Setting: Setting(help, default, factory, range, choices, longest, secret, unset, tidy, sentences)}
     if factory:
         return field(default_factory=factory, repr=not secret, metadata=metadata)
     return field(default=default, repr=not secret, metadata=metadata)

@@ -42,7 +42,8 @@ def parse_value(key: DottedKey, text: str, as_in_toml: bool = False) -> object:
     kind = key.setting.kind
     if kind is tuple:
         if not text.startswith(("[", '"')):
-            return [item.strip() for item in unquoted(text).split(",") if item.strip()]
+            items = [text] if key.setting.sentences else unquoted(text).split(",")
+            return [item.strip() for item in items if item.strip()]
         with suppress(ValueError, RecursionError):
             return tomllib.loads(f"value = {text if text.startswith('[') else f'[{text}]'}")["value"]
         raise UserError(f'{key} takes a list, as in: one, two or ["one", "two"]')

@@ -20,11 +20,13 @@ MAX_ACTIONS = 200
 class ActionSettings:
     list: str = setting("The list whose alert sets it off.", longest=MAX_NAME_CHARACTERS)
     lines: tuple[str, ...] = setting("The lines on which it does.", (), unset="all with that list", tidy=listed)
-    say: tuple[str, ...] = setting("Texts or recordings to play into the call.", (), tidy=listed)
-    whisper: tuple[str, ...] = setting("audiosocket: the same, but for the callee's ear alone.", (), tidy=listed)
+    say: tuple[str, ...] = setting("Texts or recordings to play into the call.", (), tidy=listed, sentences=True)
+    whisper: tuple[str, ...] = setting(
+        "audiosocket: the same, but for the callee's ear alone.", (), tidy=listed, sentences=True
+    )
     dialog: Path | None = setting("A dialog file to run in the call.", None)
     hang_up: bool = setting("End the call, after any `say` or `dialog`.", False)
-    announce: tuple[str, ...] = setting("Texts or recordings to play in the room.", (), tidy=listed)
+    announce: tuple[str, ...] = setting("Texts or recordings to play in the room.", (), tidy=listed, sentences=True)
     speaker: str = setting("The ALSA device for `announce`.", "default")
     voice: str | None = setting("espeak-ng's voice for the texts.", None, unset="that of the line's language")
     pin: int | None = setting("A GPIO to switch on: on a Pi, its BCM number.", None, range=(0, 1023))
