@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from tests.rig.boards import speech, unused_port
+from tests.rig.box import Box
 from tests.rig.command import json_lines, tipring
 from tests.rig.daemon import Daemon
 from tests.rig.mosquitto import Mosquitto
@@ -250,3 +251,14 @@ def test_without_a_daemon_it_says_so(tmp_path):
 def test_a_script_that_ends_in_the_middle_of_a_command_fails(daemon, script):
     result = tipring("console", "--config", daemon.path, input=script)
     assert (result.returncode, "it was not carried out" in result.stderr) == (1, True)
+
+
+def test_the_guide_for_a_relative_can_be_typed_as_it_stands(tmp_path):
+    guide = (Path(__file__).parents[3] / "docs/guide-relative.md").read_text()
+    typed = re.findall(r"^(?:set|list use|caller add) .*", guide.replace("ntfys://ntfy.sh", "ntfy://127.0.0.1:9"), re.M)
+    with Box(tmp_path, '[[line]]\nname = "home"\nsource = "alsa:usb:9-9.9"\n') as box:
+        for command in typed:
+            box.type(command)
+        [action], [line] = box.control.config.actions, box.control.config.lines
+    assert action.announce == ("This may be a scam. Please hang up, and call your family.",)
+    assert [each.name for each in line.lists] == ["scam"]

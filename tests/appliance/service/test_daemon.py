@@ -76,7 +76,13 @@ def test_recordings_give_the_hits_of_spot_and_a_bad_one_stops_no_other(tmp_path)
 def test_the_demo_warns_in_plain_words_before_the_caller_asks_for_money(tmp_path):
     demo = shutil.copytree(Path(__file__).parents[3] / "examples" / "demo", tmp_path / "examples" / "demo")
     shown = " ".join(tipring("run", "--config", demo / "demo.toml").stdout.split())
-    story = ["a call begins", "Possible scam call on home", "It looks like a scam", '"operator" confidence', "call ends"]
+    story = [
+        "a call begins",
+        "Possible scam call on home",
+        "It looks like a scam",
+        '"operator" confidence',
+        "call ends",
+    ]
     assert sorted(story, key=shown.index) == story
     assert shown.index("Possible scam") < shown.index('"gift card" confidence')
 
