@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from appliance.cli.training_log import show_progress
 from appliance.errors import UserError
-from appliance.speech.model import load_model, model_path
+from appliance.speech.model import load_model, model_for, model_from, model_path
 from appliance.speech.model_file import ModelFile, read_model, write_model
+from appliance.speech.multilingual.catalogue import code_of, known_language
 from appliance.training.corpora import CorpusEntry, read_corpus
 from appliance.training.manifest import read_manifest
 
@@ -32,7 +37,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     neural.add_argument(
         "--large", type=Path, metavar="MODEL", help="also write this one, with a second look as in en-large"
     )
+    neural.add_argument(
+        "--language", dest="tag", metavar="L", help="of the corpora, where they do not say (default: en)"
+    )
     neural.set_defaults(recipe=_neural)
+    adapt = kinds.add_parser("adapt", parents=[shared], help="teach a model your language or accent; needs that extra")
+    adapt.add_argument(
+        "--language", dest="tag", metavar="L", help="of the corpora, where they do not say (default: en)"
+    )
+    adapt.add_argument("--minutes", type=float, default=20, help="how long it learns (default: 20)")
+    adapt.add_argument("--start", metavar="MODEL", help="the model to adapt (default: en, or else multi)")
+    adapt.set_defaults(recipe=_adapt)
     gaussian = kinds.add_parser("gaussian", parents=[shared], help="tied triphones like en-gaussian, in any language")
     gaussian.add_argument("--language", default="en", metavar="L", help="en (the default), cs or a language file")
     gaussian.add_argument("--lexicon", type=Path, metavar="FILE", help="a word and its phones a line")
@@ -40,17 +55,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     gaussian.add_argument("--mumble", choices=["loop", "spread"], default="loop", help="where its penalty lies")
     gaussian.add_argument("--no-shortlist", action="store_true", help="score every state exactly, which is slow")
     gaussian.add_argument("--no-channel", action="store_true", help="the recordings are already of telephone lines")
-    gaussian.set_defaults(recipe=_gaussian)
+    gaussian.set_defaults(recipe=_gaussian, tag=None)
 
 
 def run(arguments: Namespace) -> int:
     show_progress()
+    if "minutes" in arguments and not 0 < arguments.minutes < math.inf:
+        raise UserError("--minutes must be more than 0")
+    known_language(language := arguments.tag or "en")
     if arguments.manifest:
         manifest = read_manifest(arguments.manifest)
-        utterances = [utterance for root in arguments.corpora for utterance in manifest.utterances(root)]
+        utterances = [utterance for root in arguments.corpora for utterance in manifest.utterances(root, language)]
         arguments.noise += [root / name for root in arguments.corpora for name in manifest.noise]
     else:
-        utterances = [utterance for folder in arguments.corpora for utterance in read_corpus(folder)]
+        utterances = [utterance for folder in arguments.corpora for utterance in read_corpus(folder, language)]
     work = arguments.work or arguments.out.with_name(f"{arguments.out.name}.work")
     for folder in (work, arguments.out.parent):
         folder.mkdir(parents=True, exist_ok=True)
@@ -61,17 +79,41 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _neural(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterable[tuple[Path, ModelFile]]:
-    if not arguments.minutes > 0:
-        raise UserError("--minutes must be more than 0")
+@contextmanager
+def _train_extra() -> Iterator[None]:
     try:
-        from appliance.training.neural.recipe import train
+        yield
     except ModuleNotFoundError as error:
         raise UserError(f"neural training needs {error.name}: run pip install '.[train]' in the checkout") from error
-    start = None
-    if arguments.start:
-        load_model(arguments.start)  # it names what is wrong with a damaged one
-        start = read_model(model_path(arguments.start))
+
+
+def _start_file(name: str) -> ModelFile:
+    load_model(name)  # it names what is wrong with a damaged one
+    return read_model(model_path(name))
+
+
+def _adapt(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterator[tuple[Path, ModelFile]]:
+    language = arguments.tag or utterances[0].language
+    if len(codes := {code_of(language), *(code_of(each.language) for each in utterances)}) > 1:
+        raise UserError(f"a model is adapted to one language, but these are given: {', '.join(sorted(codes))}")
+    known_language(language)
+    start = _start_file(arguments.start or model_for(language))
+    if start.kind != "multilingual":  # which may learn a language that it does not serve yet
+        model_from(start).in_language(language)
+    with _train_extra():
+        from appliance.measuring.gain import gain_lines
+        from appliance.training.neural.adaptation import adapted
+        from appliance.training.noises import Noises
+    noises = Noises(arguments.noise, np.random.default_rng(0))
+    file, held_out = adapted(start, utterances, noises, work, arguments.minutes)
+    yield arguments.out, file
+    print("\n".join(gain_lines(model_from(start), model_from(file), held_out, noises)))
+
+
+def _neural(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterable[tuple[Path, ModelFile]]:
+    with _train_extra():
+        from appliance.training.neural.recipe import train
+    start = _start_file(arguments.start) if arguments.start else None
     if arguments.large:
         arguments.large.parent.mkdir(parents=True, exist_ok=True)
     files = train(utterances, arguments.noise, work, arguments.minutes, start, bool(arguments.large))

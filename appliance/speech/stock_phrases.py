@@ -31,11 +31,13 @@ class StockPhrases:
 
 @cache
 def stock_phrases(code: str) -> StockPhrases:
-    """A language that has none gets what can be said in figures, and no yes or no. With no language, English."""
+    """A language that has none gets figures, English signs, and no yes or no. No language means English."""
     table = _tables().get(code or "en", {})
     heard = {key: str(table[key]).split("|") if key in table else [] for key in ("yes", "no", "before", "after")}
     choices = [ways.split("|") for ways in table.get("choices", _DIGITS[1:])]
-    signs = dict(zip(_DIGITS + ".-*#", [*_DIGITS, *table.get("signs", "point|minus|*|#").split("|")], strict=True))
+    signs = dict(
+        zip(_DIGITS + ".-*#", [*_DIGITS, *table.get("signs", _tables()["en"]["signs"]).split("|")], strict=True)
+    )
     which_one, offer = table.get("which_one", ""), table.get("offer", "{answer} {number}.")
     return StockPhrases(**heard, which_one=which_one, offer=offer, choices=choices, signs=signs)
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.speech.multilingual.catalogue import code_of
 from firmware_iface.recording import recordings_under
 
 HELD_OUT_PERCENT = 6
@@ -25,7 +26,7 @@ class CorpusEntry:
     speaker: str
     accent: str = ""  # as Common Voice tags it
     foreign: bool = False  # in another language than the model's
-    language: str = "en"
+    language: str = ""  # a tag, which `read_corpus` fills in
     chosen_side: bool | None = None  # whether it is held out, where `evenly_held_out` has decided that
 
     @property
@@ -56,13 +57,17 @@ def _lot(speaker: str) -> int:
     return zlib.crc32(speaker.encode())
 
 
-def read_corpus(folder: Path) -> list[CorpusEntry]:
-    """Every recording below `folder`, with its transcript where one of the known layouts gives it."""
+def read_corpus(folder: Path, language: str = "en") -> list[CorpusEntry]:
+    """Every recording below `folder`, with its transcript where one of the known layouts gives it.
+
+    They are in `language`, unless the corpus names another, as Common Voice does.
+    """
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder")
     for layout in (_librispeech, _common_voice, _common_voice_1, _kaldi, _sphinx, _speech_commands, _one_voice, _plain):
         if found := [utterance for utterance in layout(folder) if utterance.path.exists()]:
-            return found
+            alike = ("", code_of(language))
+            return [replace(each, language=language) if each.language in alike else each for each in found]
     raise UserError(f"{folder}: holds no recordings")
 
 
@@ -83,7 +88,7 @@ def _librispeech(folder: Path) -> Iterator[CorpusEntry]:
 def _common_voice(folder: Path) -> Iterator[CorpusEntry]:
     for table in sorted(folder.rglob("validated.tsv")):
         rows = {row["path"]: row for row in csv.DictReader(_lines(table), delimiter="\t", quoting=csv.QUOTE_NONE)}
-        language = next(iter(rows.values()), {}).get("locale") or "en"
+        language = next(iter(rows.values()), {}).get("locale") or ""
         for clip in recordings_under(table.with_name("clips")):
             if row := rows.get(clip.name):
                 accent = row.get("accents") or row.get("accent") or ""

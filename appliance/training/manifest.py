@@ -17,12 +17,9 @@ class Manifest:
     foreign: tuple[str, ...] = setting("Folders of speech in other languages, heard for its accents alone.", ())
     noise: tuple[str, ...] = setting("Folders of noise or music, with no speech.", ())
 
-    def utterances(self, root: Path) -> list[CorpusEntry]:
-        own = [
-            replace(each, language=language or each.language)
-            for language, _, name in (entry.rpartition(":") for entry in self.corpora)
-            for each in read_corpus(root / name)
-        ]
+    def utterances(self, root: Path, language: str = "en") -> list[CorpusEntry]:
+        named = (entry.rpartition(":") for entry in self.corpora)
+        own = [each for tag, _, name in named for each in read_corpus(root / name, tag or language)]
         return own + [
             replace(each, text=None, foreign=True) for name in self.foreign for each in read_corpus(root / name)
         ]

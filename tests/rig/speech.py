@@ -36,3 +36,11 @@ def at_level(samples, dbfs):
 def idle_line(samples, dbfs, hum=1.0):
     mains = np.resize(sum(np.sin(2 * np.pi * 50 * n * np.arange(160) / 8000) / n for n in range(1, 9)), samples)
     return at_level(np.random.default_rng(0).standard_normal(samples) + hum * mains, dbfs)
+
+
+@cache
+def synthetic_in(language, text):
+    """In espeak-ng's voice, which no built-in model was trained on."""
+    with NamedTemporaryFile(suffix=".wav") as file:
+        subprocess.run(["espeak-ng", "-v", language, "-s", "145", "-w", file.name, text], check=True)
+        return read_mono(file.name)

@@ -8,6 +8,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
+from appliance.speech.multilingual.catalogue import code_of
 from appliance.training.calibration import logistic_fit
 from appliance.training.neural.labels import Labelled
 
@@ -20,7 +21,7 @@ def accent_chances(recordings: list[Labelled]) -> NDArray[np.float64]:
     """For each recording in English, the chance that its accent is neither North American nor English."""
     tags = [each.utterance.accent for each in recordings]
     tagged = np.array([bool(tag) for tag in tags])
-    native = np.array([not each.utterance.foreign and each.utterance.language == "en" for each in recordings])
+    native = np.array([not each.utterance.foreign and code_of(each.utterance.language) == "en" for each in recordings])
     accented = tagged & native & np.array([not _WELL_SERVED.search(tag) for tag in tags])
     speakers = defaultdict(list)
     for index in np.flatnonzero(tagged & native):

@@ -25,6 +25,7 @@ def distil(
     minutes: float,
     checkpoint: Path,
     positions: Tensor | None = None,
+    rate: float = 6e-4,
 ) -> None:
     """With Whisper's `positions`, the network also learns to do without them."""
     device, use_bfloat16 = hardware.device(), hardware.fast_dtype() == torch.bfloat16
@@ -64,4 +65,4 @@ def distil(
         total = BATCH_FRAMES * sum(measure(batch, places_at(0, 1))[0].item() for batch in checks)
         return total / sum(len(each.outputs) for batch in checks for each in batch.stretches)
 
-    optimise(network, losses, Schedule(minutes, 6e-4, 1e-3, 6), checkpoint, held_out_loss)
+    optimise(network, losses, Schedule(minutes, rate, 1e-3, 6), checkpoint, held_out_loss)

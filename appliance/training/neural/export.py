@@ -41,21 +41,8 @@ _RECOGNITION = {
 Arrays = dict[str, NDArray[Any]]
 
 
-@torch.no_grad()
 def export(network: student.Student, said: list[NDArray[np.int64]], phones: PhoneSet = ENGLISH) -> ModelFile:
     """The model, as yet uncalibrated. `said` holds the tagged phones of each utterance that it was trained on."""
-    arrays = _matrix("smooth", network.smooth) | _matrix("stack", network.stack) | _matrix("classify", network.phones)
-    tensors = {"window": torch.hann_window(200), "filters": student.narrowband_filters().T, "norm": _norm(network.norm)}
-    arrays |= {"calibration": UNCALIBRATED, "rarity": _rarity(said, phones)}
-    for index, layer in enumerate(network.each_layer()):
-        parts = ((each.weight, each.bias) for each in (layer.query, layer.key, layer.value))
-        arrays |= attention_matrix(f"{index}.attend", *parts)
-        for name, linear in (("out", layer.out), ("up", layer.up), ("down", layer.down)):
-            arrays |= _matrix(f"{index}.{name}", linear)
-        tensors[f"{index}.attention_norm"] = _norm(layer.attention_norm)
-        tensors[f"{index}.feed_norm"] = _norm(layer.feed_norm)
-        tensors[f"{index}.bias"] = layer.attention_bias(student.CHUNK, student.WINDOW - student.CHUNK)
-        tensors[f"{index}.taps"] = layer.taps
     settings = {
         "phones": phones.phones,
         "heads": student.HEADS,
@@ -73,9 +60,24 @@ def export(network: student.Student, said: list[NDArray[np.int64]], phones: Phon
         "mumble_penalty": 0,
         "mumble_spread": True,
     }
-    return ModelFile(
-        "neural", settings, arrays | {name: tensor.detach().contiguous().numpy() for name, tensor in tensors.items()}
-    )
+    arrays = network_arrays(network) | {"calibration": UNCALIBRATED, "rarity": _rarity(said, phones)}
+    return ModelFile("neural", settings, arrays)
+
+
+@torch.no_grad()
+def network_arrays(network: student.Student) -> Arrays:
+    arrays = _matrix("smooth", network.smooth) | _matrix("stack", network.stack) | _matrix("classify", network.phones)
+    tensors = {"window": torch.hann_window(200), "filters": student.narrowband_filters().T, "norm": _norm(network.norm)}
+    for index, layer in enumerate(network.each_layer()):
+        parts = ((each.weight, each.bias) for each in (layer.query, layer.key, layer.value))
+        arrays |= attention_matrix(f"{index}.attend", *parts)
+        for name, linear in (("out", layer.out), ("up", layer.up), ("down", layer.down)):
+            arrays |= _matrix(f"{index}.{name}", linear)
+        tensors[f"{index}.attention_norm"] = _norm(layer.attention_norm)
+        tensors[f"{index}.feed_norm"] = _norm(layer.feed_norm)
+        tensors[f"{index}.bias"] = layer.attention_bias(student.CHUNK, student.WINDOW - student.CHUNK)
+        tensors[f"{index}.taps"] = layer.taps
+    return arrays | {name: tensor.detach().contiguous().numpy() for name, tensor in tensors.items()}
 
 
 @torch.no_grad()

@@ -133,7 +133,7 @@ def _write_labels(head: PhoneHead, shard: list[Labelled], stem: Path) -> None:
     scores = head(torch.from_numpy(np.concatenate([each.states for each in shard])).float()).numpy()
     labels, blank = [], scores.shape[1] - 1
     for recording, heard in zip(shard, np.split(scores, np.cumsum([len(each.states) for each in shard])), strict=False):
-        frames, fit = _align(heard, recording.outputs) if recording.words else (recording.frames, -np.inf)
+        frames, fit = align(heard, recording.outputs) if recording.words else (recording.frames, -np.inf)
         if fit < _WORST_ALIGNMENT:
             best = heard.argmax(1)
             frames = np.flatnonzero((best != blank) & (np.diff(best, prepend=blank) != 0))
@@ -158,7 +158,7 @@ def _read_labels(shard: list[Labelled], stem: Path) -> None:
             recording.log_posteriors = posteriors[start : (start := start + len(recording.states))]
 
 
-def _align(scores: NDArray[np.float32], outputs: Indices) -> tuple[Indices, float]:
+def align(scores: NDArray[np.float32], outputs: Indices) -> tuple[Indices, float]:
     """The first frame of each output on the best CTC path, and how well that path fits, in nats a phone."""
     states = np.full(2 * len(outputs) + 1, scores.shape[1] - 1)
     states[1::2] = outputs

@@ -29,6 +29,7 @@ from appliance.training.neural.transcription import Transcriber
 from appliance.training.neural.transcripts import with_transcripts, write_transcripts
 from appliance.training.neural.verifier import with_verifier
 from appliance.training.noises import Noises
+from appliance.training.phone_errors import with_phone_errors
 from appliance.training.phrase_trials import Spoken
 from appliance.training.rejection_fit import with_rejection_fitted
 
@@ -80,7 +81,7 @@ def train(
 
 
 def _transcriber(utterances: list[CorpusEntry], start: ModelFile | None) -> Transcriber:
-    if start and start.kind == "multilingual":
+    if start and start.kind == "multilingual":  # it keeps the phones that it was trained with
         return Transcriber.of(start)
     english = all(each.foreign or code_of(each.language) == "en" for each in utterances)
     return Transcriber(None if english else Folding.shared())
@@ -109,6 +110,9 @@ def finished(
     said = [each.outputs for each in recordings if each.words and not each.utterance.held_out]
     file = transcriber.marked(export(network, said, transcriber.phone_set))
     file = with_word_stock(file, [each.audio for each in speech], noises)
+    if transcriber.folding:
+        tested = (each for each in recordings if each.words and each.utterance.held_out)
+        file = with_phone_errors(file, [(e.utterance.language, Spoken(e.audio, e.words)) for e in tested], noises)
     for fitted in (calibrated, with_verifier, with_rejection_fitted):
         file = fitted(file, speech, noises)
     return file

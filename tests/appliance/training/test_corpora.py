@@ -1,7 +1,11 @@
+from collections import Counter
+from pathlib import Path
+
 import pytest
 
 from appliance.errors import UserError
-from appliance.training.corpora import read_corpus
+from appliance.training.corpora import CorpusEntry, evenly_held_out, read_corpus
+from appliance.training.manifest import Manifest
 
 LAYOUTS = {
     "librispeech": (
@@ -44,3 +48,27 @@ def test_published_layouts(tmp_path, layout):
 def test_a_folder_without_recordings_is_named(tmp_path):
     with pytest.raises(UserError, match="holds no recordings"):
         read_corpus(tmp_path)
+
+
+def test_a_corpus_is_in_the_given_language_unless_it_names_its_own(tmp_path):
+    for clip in ("voice/wavs/a.wav", "cv/clips/b.mp3"):
+        (tmp_path / clip).parent.mkdir(parents=True)
+        (tmp_path / clip).touch()
+    (tmp_path / "voice/metadata.csv").write_text("a|Nr. 1|Nummer een\n")
+    (tmp_path / "cv/validated.tsv").write_text("client_id\tpath\tsentence\tlocale\nx\tb.mp3\tSim\tpt\n")
+    read = Manifest(("nl:voice", "voice", "cv")).utterances(tmp_path, "de")
+    assert [(each.text, each.language) for each in read] == [("Nummer een", "nl"), ("Nummer een", "de"), ("Sim", "pt")]
+    assert read_corpus(tmp_path / "cv", "pt-PT")[0].language == "pt-PT"
+
+
+def test_every_language_with_several_speakers_has_some_held_out_but_never_its_main_one():
+    readers = {"cs": [3] * 30, "or": [60, 40], "nl": [1000, *[2] * 50], "eo": [9]}
+    entries = evenly_held_out(
+        [
+            CorpusEntry(Path(), "text", f"{language} {speaker}", language=language)
+            for language, counts in readers.items()
+            for speaker, count in enumerate(counts)
+            for _ in range(count)
+        ]
+    )
+    assert Counter(each.language for each in entries if each.held_out) == {"cs": 15, "or": 40, "nl": 24}

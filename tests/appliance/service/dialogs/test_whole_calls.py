@@ -15,23 +15,24 @@ from tests.rig.boards import unused_port
 from tests.rig.daemon import Daemon
 from tests.rig.modem_simulator import ModemSimulator
 from tests.rig.sound_card import SoundCard
-from tests.rig.speech import prompt, silence, synthetic
+from tests.rig.speech import prompt, silence, synthetic, synthetic_in
 from tests.rig.waiting import wait_until
 
 EXAMPLES = Path(__file__).parents[4] / "examples" / "dialogs"
 
 
-def answer(text):
-    return np.r_[silence(0.3), synthetic(text), silence(2.5)]
+def answer(text, czech=False):
+    return np.r_[silence(0.3), synthetic_in("cs", text) if czech else synthetic(text), silence(2.5)]
 
 
 @pytest.fixture(scope="module")
 def pbx(tmp_path_factory):
-    ports = {"directory": unused_port(), "operator": unused_port()}
+    ports = {"directory": unused_port(), "operator": unused_port(), "directory-cs": unused_port()}
     lines = [
         {"name": name, "source": f"audiosocket:127.0.0.1:{port}", "dialog": str(EXAMPLES / f"{name}.toml")}
         for name, port in ports.items()
     ]
+    lines[-1]["language"] = "cs"
     with Daemon(tmp_path_factory.mktemp("pbx"), {"line": lines}) as daemon:
         yield daemon.ready(), ports
 
@@ -45,7 +46,7 @@ def call_over_audiosocket(pbx, dialog, *answers):
             if each.isdecimal():
                 call.press(each)
             else:
-                call.say(answer(each), paced=True)
+                call.say(answer(each, czech=dialog.endswith("-cs")), paced=True)
                 daemon.wait_for("utterance", spoken, call=str(call.id))
         wait_until(call.ended.is_set)
     daemon.wait_for("call_end", call=str(call.id))
@@ -68,7 +69,7 @@ def test_a_script_gives_the_value_and_one_that_fails_is_a_fault(tmp_path):
     assert ("desks.abnf, line 3" in began["message"], began["active"], ended["active"]) == (True, True, False)
 
 
-def test_both_examples_take_several_calls_at_once_over_audiosocket(pbx):
+def test_the_examples_take_several_calls_at_once_over_audiosocket(pbx):
     calls = [
         ("directory", "John Smith", "no", "what is the weather like", "technical support", "yes"),
         ("directory", "Mary Johnson please", "1"),
@@ -76,6 +77,8 @@ def test_both_examples_take_several_calls_at_once_over_audiosocket(pbx):
         ("operator", "operator"),
         ("operator", "3"),
         ("operator", *["what is the weather like"] * 3),
+        ("directory-cs", "Marie Svobodová", "ne děkuji", "jaké bude zítra počasí", "technická podpora", "ano"),
+        ("directory-cs", "Jan Novák prosím", "1"),
     ]
     with ThreadPoolExecutor(len(calls)) as callers:
         events = list(callers.map(lambda call: call_over_audiosocket(pbx, *call), calls))
@@ -86,6 +89,8 @@ def test_both_examples_take_several_calls_at_once_over_audiosocket(pbx):
         ("operator", {"call_type": "operator"}),
         ("placed", {"call_type": "person to person"}),
         ("operator", {}),
+        ("connect", {"name": "302", "confirm": "yes"}),
+        ("connect", {"name": "201", "confirm": "yes"}),
     ]
     assert not pbx[0].events("dtmf")  # the lines did not ask for them
 
