@@ -51,6 +51,8 @@ builder.cdef("""
     void nua_register(nua_handle_t *, const void *, intptr_t);
     void nua_authenticate(nua_handle_t *, const void *, intptr_t);
     void nua_respond(nua_handle_t *, int status, const char *phrase, const void *, intptr_t);
+    void nua_invite(nua_handle_t *, const void *, intptr_t);
+    void nua_cancel(nua_handle_t *, const void *, intptr_t);
     void nua_ack(nua_handle_t *, const void *, intptr_t);
     void nua_bye(nua_handle_t *, const void *, intptr_t);
     void nua_refer(nua_handle_t *, const void *, intptr_t);

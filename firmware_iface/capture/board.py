@@ -20,7 +20,6 @@ class CaptureBoard(SignalledBoard):
     BEHAVIOUR = Behaviour(
         "eth0", Address.INTERFACE, Calls.SIGNALLED, Ability.NOTHING, ("peers", "max_calls"), bursts=True
     )
-    _OVERHEARS = True
 
     def _connect(self) -> socket.socket:
         """systemd starts a helper that may capture, so that the daemon need not. Otherwise ours must be allowed."""

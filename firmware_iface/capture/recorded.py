@@ -166,7 +166,7 @@ class CaptureFile:
 
     def _new_call(self, parties: Parties, unheard: str | None = None) -> CapturedCall:
         self.has_calls = True
-        return CapturedCall(start_of(parties, "capture", overheard=True), unheard)
+        return CapturedCall(start_of(parties, "capture"), unheard)
 
     def _close(self, parties: Parties, side: _Side, now: float, inferred: bool) -> CapturedCall | None:
         side.catch_up(now)

@@ -8,6 +8,7 @@ import socket
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,16 +18,14 @@ from firmware_iface.events import CallEnd, Stream
 from firmware_iface.helper_link import send_over, start_helper
 from firmware_iface.prompt import PACKET_SAMPLES, PacedPrompt
 from firmware_iface.settings import SourceSettings
-from firmware_iface.sip.media_port import MediaPort
+from firmware_iface.sip.media_port import HELD_SECONDS, PACKETS_PER_POLL, SILENT_SECONDS, MediaPort
 from firmware_iface.sip.notices import LegChanged, LegOpened, Notice
 from firmware_iface.sip.orders import Configure, Order, Release
 from firmware_iface.sip.signalled_board import HeardLeg, SignalledBoard
 
 AGENT_KEYS = ("peers", "max_calls", "transport", "cert_file", "key_file", "public_address", "media_ports")
 
-_PACKETS_PER_POLL = 8  # of each leg, so that a flood on its port costs no other leg a frame
 _KEEP_ALIVE_SECONDS = 1.0
-_SILENT_SECONDS, _HELD_SECONDS = 300.0, 4 * 3600.0  # without audio, after which the peer must have gone
 _OBSTACLE_SECONDS = 3.0
 _SILENCE = np.zeros(PACKET_SAMPLES, np.int16)
 # A run of packets opens the way back through NAT, and makes a peer that waits for ours begin to send.
@@ -43,6 +42,8 @@ class PortedLeg:
 
 
 class AgentBoard(SignalledBoard):
+    _RECORDS: ClassVar[bool]
+
     def __init__(self, source: SourceSettings) -> None:
         super().__init__(source)
         self._readable = select.epoll()
@@ -59,7 +60,7 @@ class AgentBoard(SignalledBoard):
         return start_helper("firmware_iface.sip.agent")
 
     def _configure(self, link: socket.socket) -> None:
-        send_over(link, Configure(self.source, records=self._OVERHEARS))
+        send_over(link, Configure(self.source, records=self._RECORDS))
 
     def _order(self, order: Order) -> None:
         if self._device:
@@ -81,7 +82,7 @@ class AgentBoard(SignalledBoard):
         self._orders.clear()
 
     def _receive(self, device: socket.socket, now: float) -> None:
-        for _ in range(_PACKETS_PER_POLL):
+        for _ in range(PACKETS_PER_POLL):
             if not (ready := self._readable.poll(0)):
                 break
             for descriptor, _ in ready:
@@ -109,7 +110,7 @@ class AgentBoard(SignalledBoard):
     def _look_after(self, ported: PortedLeg, now: float) -> None:
         leg, port = ported.leg, ported.port
         quiet = now - max(leg.receiver.heard_at, ported.agreed_at)
-        if quiet > (_HELD_SECONDS if port.media.is_held or self._OVERHEARS else _SILENT_SECONDS):
+        if quiet > (HELD_SECONDS if port.media.is_held or leg.start.overheard else SILENT_SECONDS):
             self._order(Release(leg.number))
             self._close_leg(leg, CallEnd("timeout"), now)
             return
@@ -144,16 +145,19 @@ class AgentBoard(SignalledBoard):
         return self._is_named(host) or (self._is_local and not (self._networks or self.source.registrar))
 
     def _close_leg(self, leg: HeardLeg, end: CallEnd, now: float) -> None:
+        self._stop_hearing(leg, end, now).socket.close()
+
+    def _stop_hearing(self, leg: HeardLeg, end: CallEnd, now: float) -> MediaPort:
         ported = self._by_stream.pop(leg.stream)
-        for _ in range(_PACKETS_PER_POLL):  # The last audio may have come with the BYE.
+        for _ in range(PACKETS_PER_POLL):  # The last audio may have come with the BYE.
             if not (packet := ported.port.receive()):
                 break
             leg.receiver.add(packet, now)
         self._greeting.discard(ported)
         self._readable.unregister(ported.port.socket)
         del self._by_descriptor[ported.port.socket.fileno()]
-        ported.port.socket.close()
         super()._close_leg(leg, end, now)
+        return ported.port
 
     def _end_all(self, cause: str) -> None:
         for number in self._legs:
@@ -166,4 +170,4 @@ class AgentBoard(SignalledBoard):
 
 class RecorderBoard(AgentBoard):
     BEHAVIOUR = Behaviour("127.0.0.1:5060", Address.NETWORK, Calls.SIGNALLED, Ability.NOTHING, AGENT_KEYS, bursts=True)
-    _OVERHEARS = True
+    _RECORDS = True

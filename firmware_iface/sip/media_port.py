@@ -13,6 +13,11 @@ from firmware_iface.network.rtp_codecs import format_of
 from firmware_iface.network.rtp_writer import RtpWriter
 from firmware_iface.sip.notices import ENCRYPTED, Media
 
+PACKETS_PER_POLL = 8  # from each port, so that a flood on one costs no other call a frame
+SILENT_SECONDS, HELD_SECONDS = 300.0, 4 * 3600.0  # without audio, after which the peer must have gone
+
+_MOST_SOURCES = 256  # in one call, as libsrtp searches a list of them for each packet
+
 
 class MediaPort:
     """It takes packets from the hosts that signal the call or that it names, and from those that `trusts`."""
@@ -24,6 +29,7 @@ class MediaPort:
         self.obstacle: str | None = None
         """Why the last packet was not taken."""
         self._peer, self._trusts = peer, trusts
+        self._sources: set[bytes] = set()
         self._sender: Any = None
         self._destination: Any = None
         self._writer: RtpWriter | None = None
@@ -33,15 +39,18 @@ class MediaPort:
 
     def change(self, media: Media) -> None:
         old, self.media = self.media, media
+        self._numbers = {name: number for number, name in reversed([*media.wanted.items()])}
         if media.remote != old.remote:
             self._destination, self._sender = media.remote, None
         if media.srtp != old.srtp:
             self._decrypting = media.srtp and _session(media.srtp.suite, media.srtp.theirs, inbound=True)
-        if _our_part(media) != _our_part(old):  # A new writer is a new source, so no key stream is used twice.
+        if (media.srtp and media.srtp.suite) != (old.srtp and old.srtp.suite):
             self._encrypting = media.srtp and _session(media.srtp.suite, media.srtp.ours, inbound=False)
-            self._writer = (
-                None if media.sending is None else RtpWriter(format_of(media.sending, media.names[media.sending]))
-            )
+            self._writer = None  # A new one is a new source, so that no key stream is used twice.
+        if media.sending is not None:
+            format = format_of(media.sending, media.names[media.sending])
+            self._writer = self._writer or RtpWriter(format)
+            self._writer.use(format)
 
     def receive(self) -> Packet | None:
         try:
@@ -51,21 +60,32 @@ class MediaPort:
         if sender != self._sender and not self._is_wanted(sender[0]):
             self.obstacle = f"its audio comes from {sender[0]}, which is not among the line's peers"
             return None
+        if (source := data[8:12]) not in self._sources and len(self._sources) >= _MOST_SOURCES:
+            return None
         if self._decrypting and not (data := _through(self._decrypting.unprotect, data)):
             self.obstacle = f"{ENCRYPTED}, and not with the key that was agreed"
             return None
         packet, self.obstacle = parse_packet(data), None
-        if packet and sender != self._sender:
-            self._follow(sender)
+        if packet:
+            self._sources.add(source)
+            if sender != self._sender:
+                self._follow(sender)
         return packet
 
     def send(self, samples: Samples, now: float) -> None:
-        if self._writer and self._destination:
-            data = self._writer.packet(samples, now)
+        if self._writer:
+            self._transmit(self._writer.packet(samples, now))
+
+    def pass_on(self, packet: Packet, name: str | None, now: float) -> None:
+        """Another leg's, whose payload type has that name."""
+        if (number := self._numbers.get(name or "")) is not None and self._writer:
+            self._transmit(self._writer.pass_on(packet, number, now))
+
+    def _transmit(self, data: bytes) -> None:
+        data = _through(self._encrypting.protect, data) if self._encrypting else data
+        if data and self.media.sending is not None:
             with suppress(OSError):
-                self.socket.sendto(
-                    _through(self._encrypting.protect, data) if self._encrypting else data, self._destination
-                )
+                self.socket.sendto(data, self._destination)
 
     def _is_wanted(self, host: str) -> bool:
         return host == self._peer or (self.media.remote or [None])[0] == host or self._trusts(host)
@@ -74,10 +94,6 @@ class MediaPort:
         """A peer behind NAT names an address that cannot be reached, so it is answered where it sends from."""
         self._sender, remote = sender, self.media.remote
         self._destination = remote if remote and remote[0] == sender[0] else sender
-
-
-def _our_part(media: Media) -> object:
-    return media.sending, media.srtp and media.srtp.suite
 
 
 def _session(suite: str, key: bytes, *, inbound: bool) -> Any:

@@ -40,6 +40,8 @@ class Media(NamedTuple):
     """The payload type for prompts; None while the peer wants no audio."""
     is_held: bool = False
     srtp: SrtpKeys | None = None
+    wanted: Mapping[int, str] = {}
+    """The payload types that the peer named, in its order."""
 
 
 @dataclass(slots=True)
@@ -58,6 +60,7 @@ class Trouble:
 class Offered:
     call: int
     parties: Parties
+    is_recording: bool
 
 
 @dataclass(slots=True)
@@ -78,6 +81,24 @@ class LegOpened:
     inferred: bool = False
     seconds_ago: float = 0.0
     """Since its call began."""
+    overheard: bool = True
+
+
+@dataclass(slots=True)
+class Dialling:
+    """The leg's caller is being put through, and should hear it ring."""
+
+    leg: int
+
+
+@dataclass(slots=True)
+class Joined:
+    """Whoever was dialled has picked up: from now on, the two legs' audio goes to each other."""
+
+    leg: int
+    other: int
+    media: Media
+    peer: str
 
 
 @dataclass(slots=True)
@@ -113,4 +134,5 @@ class CannotHear:
     cause: str
 
 
-Notice = Ready | Trouble | Offered | Withdrawn | LegOpened | LegChanged | LegClosed | Pressed | Tapped | CannotHear
+LegNotice = LegOpened | LegChanged | LegClosed | Dialling | Joined | Pressed | Tapped
+Notice = Ready | Trouble | Offered | Withdrawn | CannotHear | LegNotice

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from firmware_iface.settings import SourceSettings
 
 RINGING, UNAVAILABLE, DECLINE = 180, 480, 603
+TRANSFER_SECONDS = 120.0  # for whoever is called to pick up
 
 
 @dataclass(slots=True)

@@ -132,6 +132,8 @@ class Negotiation:
         self._session, self._version = secrets.randbits(31), 0
         self._key = secrets.token_bytes(30)
         self._lines: list[str] = []
+        self.agreed: Section | None = None
+        """The peer's audio, as it last was."""
 
     def answer(self, offer: list[Section], ports: dict[int, int]) -> str:
         """`ports` are ours, by the index of each section that we take."""
@@ -154,8 +156,13 @@ class Negotiation:
             return self._text([resumed if line[2:] in _DIRECTIONS else line for line in self._lines])
         return self._text(self._audio_lines(Section("audio", port, "RTP/AVP", sends=self._speaks, names=_OFFERED)))
 
+    def offer_like(self, other: Section, port: int) -> str:
+        """With just the codec and the encryption of another call, so that its packets can be passed on as they are."""
+        return self.answer([replace(other, sends=True, receives=True, label=None)], {0: port})
+
     def media(self, theirs: Section) -> Media:
         """The peer sends under the numbers that we gave, which are its own unless we made the first offer."""
+        self.agreed = theirs
         remote = (theirs.host, theirs.port) if theirs.host else None
         return Media(
             STATIC_TYPES | _OFFERED | theirs.names,
@@ -163,6 +170,7 @@ class Negotiation:
             theirs.payload_type if self._speaks and theirs.receives and remote else None,
             is_held=not (theirs.sends and remote and (theirs.receives or not self._speaks)),
             srtp=SrtpKeys(*theirs.crypto[1:], self._key) if theirs.crypto else None,
+            wanted=theirs.names,
         )
 
     def _audio_lines(self, ours: Section) -> list[str]:

@@ -36,14 +36,14 @@ _WORK_PER_POLL, _NOTICE_WORK, _OPENING_WORK = 600, 10, 200
 _PARTING_SECONDS = 2.5
 
 
-def start_of(parties: Parties, cause: str, *, overheard: bool) -> CallStart:
+def start_of(parties: Parties, cause: str) -> CallStart:
     """An id that would be awkward in a topic, a file name or a link is replaced by one made from it."""
     call = (
         parties.call_id if PLAIN_ID.fullmatch(parties.call_id) else str(uuid.uuid5(uuid.NAMESPACE_URL, parties.call_id))
     )
     caller = caller_of(parties.number, parties.name) or CallerId(withheld="unavailable")
     called, pbx_id = plain_text(parties.called), plain_text(parties.call_id)
-    return CallStart(cause, call=call, caller=caller, called=called, pbx_id=pbx_id, overheard=overheard)
+    return CallStart(cause, call=call, caller=caller, called=called, pbx_id=pbx_id)
 
 
 @dataclass(slots=True, eq=False)
@@ -56,8 +56,6 @@ class HeardLeg:
 
 class SignalledBoard(PacedBoard):
     """Its device is the link to the helper. If that dies, the calls end and another is started."""
-
-    _OVERHEARS: bool
 
     def __init__(self, source: SourceSettings) -> None:
         self._legs: dict[int, HeardLeg] = {}
@@ -145,11 +143,12 @@ class SignalledBoard(PacedBoard):
                 self._tell_unheard(self._start_of(parties), cause)
 
     def _start_of(self, parties: Parties) -> CallStart:
-        return start_of(parties, self.source.kind, overheard=self._OVERHEARS)
+        return start_of(parties, self.source.kind)
 
     def _open_leg(self, opened: LegOpened, passed: socket.socket | None, now: float) -> None:
         start = self._start_of(opened.parties)
-        start.inferred, start.samples_ago = opened.inferred, round(opened.seconds_ago * RATE)
+        start.inferred, start.overheard = opened.inferred, opened.overheard
+        start.samples_ago = round(opened.seconds_ago * RATE)
         if stream := self._start_call(start, now, opened.side):
             receiver = LegReceiver(self._pacers[stream], opened.media.names)
             self._legs[opened.leg] = HeardLeg(opened.leg, stream, start, receiver)

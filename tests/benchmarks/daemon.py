@@ -24,8 +24,10 @@ from tests.rig.boards import SOUNDS, unused_port
 from tests.rig.command import json_lines
 from tests.rig.daemon import Daemon
 from tests.rig.mosquitto import Mosquitto
+from tests.rig.sipp import ANSWERED, BYE, Sipp, invite, play
 from tests.rig.sound_card import SoundCard
 from tests.rig.terminal import Terminal
+from tests.rig.waiting import wait_until
 
 PHRASES = ["pound key", "please enter", "your password", "conference", "extension", "leave your message", "goodbye"]
 ONE_CORE = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
@@ -38,7 +40,7 @@ def cpu_seconds(pid):
 def megabytes(daemon):
     """Summed PSS as it would be if no other program, such as this one, shared the daemon's libraries."""
     anonymous, mapped = 0, Counter()
-    for pid in (daemon.process.pid, *daemon.workers()):
+    for pid in (daemon.process.pid, *daemon.workers(), *daemon.helpers()):
         for name, *values in map(str.split, Path(f"/proc/{pid}/smaps").read_text().splitlines()):
             if not name.endswith(":"):
                 place = tuple(values[1:4])  # offset, device and inode
@@ -73,6 +75,7 @@ class Benchmark:
         lines = [{"name": str(number), "source": each, "lists": ["all"]} for number, each in enumerate(sources)]
         for line in lines:
             line.update({"rate": 48000} if line["source"].startswith("alsa:") else {})
+            line.update({"answer": 1} if line["source"].startswith("sip:") else {})
         config = {"model": self.options.model, "list": {"all": {"phrases": self.phrases}}}
         return Daemon(self.folder, config | dict(tables) | {"line": lines}, **options)
 
@@ -126,6 +129,25 @@ class Benchmark:
         live = sorted((numbers[hit["call"]], hit["phrase"], hit["start"]) for hit in daemon.events("phrase"))
         offline = sorted((hit["line"], hit["phrase"], hit["start"]) for hit in self.spot(paths))
         return {**self.deadline(daemon), **load.result(), "hits": len(live), "as_spot": live == offline}
+
+    def sip(self):
+        """Many calls from SIPp, which all say the same, with the whole daemon and its agent on one core."""
+        port, count, speech = unused_port(), self.options.lines or 120, self.speech(self.options.seconds)
+        soundfile.write(self.folder / "call.wav", speech, 8000, "ULAW")
+        steps = [invite(), *ANSWERED, play(self.folder, speech), *BYE]
+        with self.daemon([f"sip:{port}"], prefix=ONE_CORE) as daemon:
+            idle = megabytes(daemon.ready())
+            with Sipp(self.folder, port, steps, "-r", 60, calls=count) as phones:
+                daemon.wait_for("call_start", count)
+                load = self.load(daemon, self.options.seconds - 4)
+                wait_until(phones.has_passed)
+            daemon.wait_for("call_end", count)
+            assert daemon.stop() == 0
+        wanted = [(hit["phrase"], hit["start"]) for hit in self.spot([self.folder / "call.wav"])]
+        calls = (daemon.events("phrase", call=start["call"]) for start in daemon.events("call_start"))
+        alike = sum([(hit["phrase"], hit["start"]) for hit in hits] == wanted for hits in calls)
+        found = {"hits": len(daemon.events("phrase")), "spots": len(wanted), "calls_as_spot": alike}
+        return {**self.deadline(daemon), **load, "idle_pss": idle, **found}
 
     def flood(self):
         """Calls of 20 ms, dialled 16 at a time as fast as they are taken, beside a real one; with `max_calls = 20`."""
@@ -215,7 +237,7 @@ class Benchmark:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=["files", "calls", "flood", "alsa", "memory", "hours"])
+    parser.add_argument("figure", choices=["files", "calls", "sip", "flood", "alsa", "memory", "hours"])
     parser.add_argument("--audio", type=Path, default=Path(SOUNDS), help="a folder of 8 kHz WAV files")
     parser.add_argument("--phrases", type=Path, help="a phrase file")
     parser.add_argument("--model", default="en")

@@ -31,7 +31,7 @@ SOURCE = "audiosocket:127.0.0.1:9092"
 DIAL = "Dial(PJSIP/callee${CALL}@other)"
 
 _MODULES = {
-    "app": "stack dial playback originate chanspy senddtmf verbose exec audiosocket record mixmonitor channelredirect",
+    "app": "stack dial playback originate chanspy senddtmf verbose exec audiosocket echo mixmonitor channelredirect",
     "bridge": "simple softmix",
     "cdr": "csv",
     "chan": "audiosocket pjsip rtp",

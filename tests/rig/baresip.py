@@ -36,7 +36,7 @@ class Baresip:
 
     def __enter__(self):
         with (self._folder / "log").open("w") as log:
-            command = ["baresip", "-f", self._folder, "-e", f"/dial {self._uri}"]
+            command = ["stdbuf", "-o0", "baresip", "-f", self._folder, "-e", f"/dial {self._uri}"]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         return self
 
@@ -46,6 +46,10 @@ class Baresip:
             self.process.wait(3)
         finally:
             self.process.kill()
+
+    @property
+    def log(self):
+        return (self._folder / "log").read_text(errors="replace")
 
     def heard(self):
         """At 8 kHz, once it has exited."""

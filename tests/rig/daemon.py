@@ -98,6 +98,11 @@ class Daemon:
             return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
         return []
 
+    def helpers(self):
+        """The workers' own processes."""
+        tasks = (task for worker in self.workers() for task in Path(f"/proc/{worker}/task").iterdir())
+        return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+
     def events(self, event_type=None, **fields):
         wanted = fields | ({"type": event_type} if event_type else {})
         return [event for event in self._events.copy() if wanted.items() <= event.items()]

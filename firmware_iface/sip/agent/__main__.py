@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 import socket
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
-from itertools import count
 
 from firmware_iface.errors import SourceError
 from firmware_iface.helper_link import helpers_end, receive_from, send_over
 from firmware_iface.settings import DEFAULT_MAX_CALLS
 from firmware_iface.sip.agent.gate import Gate
+from firmware_iface.sip.agent.incoming import IncomingSession
 from firmware_iface.sip.agent.locating import address_facing, is_own
 from firmware_iface.sip.agent.registration import Registration
-from firmware_iface.sip.agent.session import BUSY, SipSession, Surroundings
-from firmware_iface.sip.agent.sofia import Handle, Stack, StackEvent
+from firmware_iface.sip.agent.session import BUSY, Surroundings
+from firmware_iface.sip.agent.sofia import Stack, StackEvent
 from firmware_iface.sip.notices import Notice, Ready, Trouble
 from firmware_iface.sip.orders import Configure, Order, PickUp, Refer, Release, Respond
 from firmware_iface.sip.sdp import MAX_SECTIONS
@@ -37,8 +38,7 @@ class Agent:
             )
         self._around = Surroundings(first.source, first.records, self._stack, self._tell, self._registration)
         self._gate = Gate(first.source, self._registration.hosts if self._registration else ())
-        self._sessions: dict[Handle, SipSession] = {}
-        self._numbers = count()
+        self._sessions = self._around.sessions
         self._own_address: str | None = None
         self._troubled: set[str] = set()
         """The kinds that were told since the last look."""
@@ -65,14 +65,14 @@ class Agent:
 
     def _listen(self, own_address: str) -> None:
         self._own_address = own_address
-        self._stack.listen(self._around.source, own_address, records=self._around.records)
+        self._stack.listen(self._around.source, own_address)
         self._tell(Ready())
 
     def _look(self, now: float, steps: int) -> None:
         self._troubled.clear()
         if flood := self._gate.look(now, steps):
             self._tell(Trouble("peer", flood))
-        for session in self._sessions.values():
+        for session in self._incoming():
             session.look(now)
         if (registration := self._registration) and registration.look(now) and registration.own_address:
             if not self._own_address:
@@ -111,19 +111,19 @@ class Agent:
             case Refer(leg, extension) if session := self._numbered(leg // MAX_SECTIONS):
                 session.transfer(extension)
 
-    def _numbered(self, number: int) -> SipSession | None:
-        return next((session for session in self._sessions.values() if session.number == number), None)
+    def _incoming(self) -> Iterator[IncomingSession]:
+        return (session for session in self._sessions.values() if isinstance(session, IncomingSession))
+
+    def _numbered(self, number: int) -> IncomingSession | None:
+        return next((session for session in self._incoming() if session.number == number), None)
 
     def _take(self, event: StackEvent) -> None:
         if self._registration and event.handle == self._registration.handle:
             self._registration.take(event)
-        elif not (session := self._sessions.get(event.handle)):
-            self._take_first(event)
-        elif event.kind == "i_terminated":
-            self._sessions.pop(event.handle).end()
-            self._stack.forget(event.handle)
-        else:
+        elif session := self._sessions.get(event.handle):
             session.take(event)
+        else:
+            self._take_first(event)
 
     def _take_first(self, event: StackEvent) -> None:
         """The stack answers any other request by itself, and makes a handle for it."""
@@ -141,7 +141,7 @@ class Agent:
             self._tell(Trouble("peer", f"refused {event.origin.host}: it is not among the line's peers"))
             self._stack.respond(event.handle, _FORBIDDEN)
             return False
-        session = SipSession(next(self._numbers), event.handle, event.message, event.origin, self._around)
+        session = IncomingSession(event.handle, event.message, event.origin, self._around)
         legs = session.legs + sum(each.legs for each in self._sessions.values())
         if legs > (self._around.source.max_calls or DEFAULT_MAX_CALLS):
             self._tell(Trouble("call_limit", "full"))

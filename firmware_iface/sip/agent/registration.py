@@ -42,8 +42,9 @@ class Registration:
         """Facing the registrar, when it was last looked for."""
         self._source, self._stack, self._tell = source, stack, tell
         user, _, domain = (source.username or "").partition("@")
-        self._user = user
+        self._user, self._user_in_uri = user, quote(user, safe="+*")
         self.domain = domain or in_uri(urlsplit(f"//{source.registrar}").hostname or "")
+        self.account = f"<sip:{self._user_in_uri}@{self.domain}>"
         self._locating: Future[list[Hop]] | None = None
         self._seen_at: str | None = None
         """Our host and port, as the registrar sees them."""
@@ -88,20 +89,18 @@ class Registration:
         if self._source.transport != "tls":
             return None
         place = self._seen_at or f"{in_uri(self.own_address or '')}:{self._source.port}"
-        return f"<sip:{quote(self._user, safe='+*')}@{place};transport=tls>"
+        return f"<sip:{self._user_in_uri}@{place};transport=tls>"
 
     def register(self, old_contact: str | None = None) -> None:
         assert self.hop
-        user = quote(self._user, safe="+*")
-        account = f"<sip:{user}@{self.domain}>"
-        self.handle = self.handle or self._stack.new_handle(siptag_from_str=account, siptag_to_str=account)
+        self.handle = self.handle or self._stack.new_handle(siptag_from_str=self.account, siptag_to_str=self.account)
         self._challenged.clear()
         self._stack.do(
             "register",
             self.handle,
             nutag_proxy=self.hop.uri,
             nutag_registrar=f"sip:{self.domain}",
-            nutag_m_username=user,
+            nutag_m_username=self._user_in_uri,
             siptag_contact_str=f"{self.contact}, {old_contact};expires=0" if old_contact else self.contact,
             siptag_expires_str=str(_EXPIRES_SECONDS),
         )

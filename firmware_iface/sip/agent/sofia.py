@@ -71,7 +71,7 @@ class Stack:
     def ignore_link(self) -> None:
         lib.su_root_deregister(self._root, self._watch)
 
-    def listen(self, source: SourceSettings, own_address: str, *, records: bool) -> None:
+    def listen(self, source: SourceSettings, own_address: str) -> None:
         self.transport = source.transport or "udp"
         bound = in_uri(_EVERY_ADDRESS.get(source.address, source.address))
         place = f"{in_uri(own_address)}:{source.port};maddr={bound};transport="
@@ -96,7 +96,7 @@ class Stack:
                 nutag_auto305=0,
                 nutag_appl_method="UPDATE",
                 siptag_allow_str="INVITE, ACK, BYE, CANCEL, OPTIONS, PRACK, UPDATE, INFO, NOTIFY",
-                siptag_supported_str="timer, 100rel" + ", siprec" * records,
+                siptag_supported_str="timer, 100rel, siprec",
                 siptag_user_agent_str="tipring",
                 nutag_session_refresher=lib.nua_remote_refresher,
                 nutag_min_se=90,

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,14 +37,6 @@ def words():
     return np.r_[prompt("conf-onlyperson"), silence(0.5)]
 
 
-def agent_of(daemon):
-    (worker,) = daemon.workers()
-    (agent,) = (
-        pid for task in Path(f"/proc/{worker}/task").iterdir() for pid in (task / "children").read_text().split()
-    )
-    return int(agent)
-
-
 def test_calls_at_once_give_the_hits_that_spot_finds(tmp_path, port, words):
     soundfile.write(tmp_path / "call.wav", words, 8000, "ULAW")
     (wanted,) = json_lines("spot", "-p", PHRASES[0], tmp_path / "call.wav")
@@ -62,16 +53,16 @@ def test_calls_at_once_give_the_hits_that_spot_finds(tmp_path, port, words):
     assert (daemon.events("status")[-1]["lost_frames"], daemon.events("fault")) == (0, [])
 
 
-def flood_of_invites(port, host, count):
+def flood(port, host, numbers, method="INVITE"):
     """Every other one is damaged."""
     chance = random.Random(1)
     with socket.socket(type=socket.SOCK_DGRAM) as flooder:
         flooder.bind((host, 0))
         here = f"{host}:{flooder.getsockname()[1]}"
-        for number in range(count):
-            head = f"INVITE sip:1@127.0.0.1 SIP/2.0\r\nVia: SIP/2.0/UDP {here};rport;branch=z9hG4bK{number}\r\n"
+        for number in numbers:
+            head = f"{method} sip:1@127.0.0.1 SIP/2.0\r\nVia: SIP/2.0/UDP {here};rport;branch=z9hG4bK{number}\r\n"
             rest = f"From: <sip:2@a>;tag=1\r\nTo: <sip:1@b>\r\nCall-ID: {number}\r\n"
-            rest += f"CSeq: 1 INVITE\r\nContact: <sip:{here}>\r\n\r\n"
+            rest += f"CSeq: 1 {method}\r\nContact: <sip:{here}>\r\n\r\n"
             damaged = bytearray(rest.encode())
             for _ in range(number % 2 * 3):
                 damaged[chance.randrange(len(damaged))] = chance.randrange(256)
@@ -84,14 +75,14 @@ def test_a_flood_costs_a_call_no_frame_and_a_dead_agent_is_replaced(tmp_path, po
     line = {"name": "a", "source": f"sip:{port}", "answer": 1, "phrases": PHRASES[:1], "peers": ["127.0.0.1"]}
     steps = [invite(), *ANSWERED, play(tmp_path, words), *BYE]
     with Daemon(tmp_path, {"line": [line]}) as daemon:
-        agent = agent_of(daemon.ready())
+        (agent,) = daemon.ready().helpers()
         with Sipp(tmp_path, port, steps) as phone:
             daemon.wait_for("call_start")
             with socket.socket(type=socket.SOCK_DGRAM) as noise:
                 noise.bind(("127.0.0.2", 0))
                 for _ in range(20):
                     noise.sendto(b"\x80" * 172, ("127.0.0.1", *wait_until(phone.audio_ports)))
-            flood_of_invites(port, "127.0.0.2", 20_000)
+            flood(port, "127.0.0.2", range(20_000))
             wait_until(phone.has_passed)
         assert peak_megabytes(agent) < 70
         daemon.wait_for("phrase")
@@ -103,6 +94,17 @@ def test_a_flood_costs_a_call_no_frame_and_a_dead_agent_is_replaced(tmp_path, po
         assert daemon.stop() == 0
     assert (len(daemon.events("call_start")), daemon.events("status")[-1]["lost_frames"]) == (2, 0)
     assert len(daemon.events("fault", fault="peer", active=True)) == 1
+
+
+def test_a_peers_own_flood_takes_bounded_memory(tmp_path, port):
+    with Daemon(tmp_path, {"line": [{"name": "a", "source": f"sip:{port}", "max_calls": 5}]}) as daemon:
+        (agent,) = daemon.ready().helpers()
+        for first in range(0, 200_000, 5000):
+            flood(port, "127.0.0.1", range(first, first + 5000), "OPTIONS")
+            if daemon.events("fault"):
+                break
+        assert "flooded" in daemon.wait_for("fault")[0]["message"]
+        assert peak_megabytes(agent) < 170
 
 
 def test_a_recording_session_gives_both_sides_and_the_parties(tmp_path, port, words):
@@ -146,8 +148,7 @@ def test_a_tap_and_its_capture_file_hear_the_same_calls(tmp_path, words):
         )
         peers.callback(tcpdump.terminate)
         wait_until(lambda: b"listening" in tcpdump.stderr.readline())
-        daemon.until(lambda: len(daemon.events("status", state="waiting")) >= 3 or "READY=1" in daemon.notices)
-        time.sleep(1)
+        daemon.ready()
         for peer in (
             Sipp(tmp_path, 5060, steps, "-t", "t1"),
             Sipp(tmp_path, 5060, [long_invite, *steps[1:]], host="::1", to="[::1]"),

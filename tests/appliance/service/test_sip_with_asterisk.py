@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 import soundfile
 
+from firmware_iface.events import CallEnd, CallStart
+from firmware_iface.recording import read_mono
+from firmware_iface.settings import LineSettings
 from tests.rig.asterisk import Asterisk
-from tests.rig.boards import unused_port
+from tests.rig.boards import Bench, likeness, unused_port
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
 from tests.rig.own_network import ip, own_network
-from tests.rig.speech import silence, synthetic
+from tests.rig.speech import prompt, silence, synthetic
+from tests.rig.terminal import Terminal
 from tests.rig.waiting import wait_until
 
 pytestmark = pytest.mark.live
@@ -20,8 +24,8 @@ pytestmark = pytest.mark.live
 PASSWORD = 'corr"ect h@rse'
 ENDPOINTS = {
     "udp": "allow=!all,alaw",
-    "tcp": "allow=!all,g722\ndtmf_mode=info",
-    "tls": "allow=!all,ulaw\nmedia_encryption=sdes",
+    "tcp": "allow=!all,g722\ndtmf_mode=info\nallow_transfer=no",
+    "tls": "allow=!all,ulaw\nmedia_encryption=sdes\nallow_transfer=no",
 }
 TRANSPORTS = """
 [by-tcp]
@@ -101,13 +105,19 @@ def contacts(asterisk):
 
 
 def test_a_whole_dialog_and_its_transfer(tmp_path, pbx):
+    """Two of the extensions may not REFER, and so put the caller through themselves."""
     (tmp_path / "screen.toml").write_text(DIALOG)
     soundfile.write(tmp_path / "name.wav", np.r_[silence(2), synthetic("Margaret Wilson"), silence(3)], 8000)
     lines = [pbx.line(transport, answer=1, dialog="screen.toml") for transport in ENDPOINTS]
     with pbx.new() as asterisk, Daemon(tmp_path, {"line": lines, "callers": {"blocked": ["5550199"]}}) as daemon:
         steps = {name: ["Set(CALLERID(all)=Ann <5550123>)", f"Dial(PJSIP/{name})"] for name in ENDPOINTS}
-        steps["caller"] = [f"Playback({tmp_path}/name)", "SendDTMF(214)", "Wait(30)"]
-        steps["214"] = ["Answer()", "Log(NOTICE,put through)", "Playback(vm-intro)"]
+        steps["caller"] = [f"Playback({tmp_path}/name)", "SendDTMF(214)", "Wait(1)"]
+        steps["caller"] += [
+            f"MixMonitor(,r({tmp_path}/echo${{UNIQUEID}}.wav))",
+            "Playback(conf-onlyperson)",
+            "Log(NOTICE,spoke)",
+        ]
+        steps["214"] = ["Answer()", "Log(NOTICE,put through)", "Playback(beep)", "Echo()"]
         steps["blocked"] = ["Set(CALLERID(num)=5550199)", "Dial(PJSIP/udp)", "Log(NOTICE,cause ${HANGUPCAUSE})"]
         asterisk.ready().add_extensions(steps)
         daemon.ready()
@@ -116,6 +126,8 @@ def test_a_whole_dialog_and_its_transfer(tmp_path, pbx):
             asterisk.command(f"channel originate Local/{name}@calls/n extension caller@calls")
         daemon.wait_for("call_end", 3)
         wait_until(lambda: "".join(asterisk.log).count("put through") == 3)
+        wait_until(lambda: "".join(asterisk.log).count("spoke") == 3)
+        wait_until(lambda: asterisk.command("core show channels count").startswith("0 active"), pause=0.3)
         assert "cause 21" in "".join(asterisk.log)
         assert daemon.stop() == 0
         assert contacts(asterisk) == []
@@ -125,7 +137,31 @@ def test_a_whole_dialog_and_its_transfer(tmp_path, pbx):
         assert len({event["call"] for event in events}) == 1
         assert (events[3]["answers"], events[4]["cause"]) == ({"who": "Margaret Wilson", "room": "214"}, "transferred")
     assert [event["type"] for event in daemon.events(standing="blocked")] == ["caller_id", "ring"]
+    echoes = [likeness(read_mono(path), prompt("conf-onlyperson")[12000:20000]) for path in tmp_path.glob("echo*")]
+    assert [each > 0.7 for each in echoes] == [True] * 3
     assert "h@rse" not in daemon.log + str(daemon.events())
+
+
+def test_putting_a_caller_through_ends_cleanly_when_it_fails(pbx):
+    line = {key: value for key, value in pbx.line("tcp").items() if key != "name"}
+    steps = {
+        "box": ["Dial(PJSIP/tcp)"],
+        "caller": ["Wait(2)"],
+        "busy": ["Busy()"],
+        "ringing": ["Ringing()", "Wait(99)"],
+    }
+    with pbx.new() as asterisk:
+        asterisk.ready().add_extensions(steps)
+        with Bench(line.pop("source"), LineSettings("line", answer=1), **line) as bench:
+            bench.until(lambda: not bench.board.is_starting)
+            for count, extension in enumerate(("busy", "ringing"), 1):
+                asterisk.command("channel originate Local/box@calls/n extension caller@calls")
+                bench.wait(CallStart, count)
+                bench.board.hang_up(bench.streams()[-1], CallEnd("", result={"TRANSFER": extension}))
+                bench.wait(CallEnd, count)
+                bench.until(lambda: asterisk.command("core show channels count").startswith("0 active"))
+    assert [end.cause for end in bench.events(CallEnd)] == ["transfer failed", "far end hung up"]
+    assert "status 486" in bench.faults["line"]["transfer"]
 
 
 def test_it_registers_again_after_an_outage_and_from_a_new_address(tmp_path, pbx):
@@ -141,6 +177,24 @@ def test_it_registers_again_after_an_outage_and_from_a_new_address(tmp_path, pbx
             assert len(contacts(asterisk)) == 3
             ip("route replace local 127.0.0.1 dev lo src 127.0.0.5 table local")
             wait_until(lambda: "".join(contacts(asterisk)).count("@127.0.0.5") == 3, pause=0.5)
+
+
+def test_the_console_adds_a_line(tmp_path, pbx):
+    config = {"console": {"port": "tty"}}
+    with pbx.new() as asterisk, Terminal(tmp_path / "tty") as terminal, Daemon(tmp_path, config) as daemon:
+        terminal.expect("Press Enter")
+        terminal.type("\r")
+        terminal.expect("tipring> ")
+        assert "set line.home.registrar HOST" in terminal.ask(f"line add home sip:{unused_port()}")
+        asterisk.ready()
+        said = terminal.ask("set line.home.username udp") + terminal.ask("set line.home.password wrong-one")
+        terminal.ask(f"set line.home.registrar 127.0.0.1:{pbx.port}")
+        daemon.wait_for("fault", fault="registration")
+        assert "refuses the password" in (said := said + terminal.ask("doctor"))
+        said += terminal.ask(f"set line.home.password {PASSWORD}") + terminal.ask("get")
+        wait_until(lambda: "registered with 127.0.0.1" in terminal.ask("doctor"))
+        assert len(contacts(asterisk)) == 1
+    assert not any(secret in said + daemon.log for secret in ("wrong-one", "h@rse"))
 
 
 def test_doctor_says_why_it_does_not_register(tmp_path, pbx):

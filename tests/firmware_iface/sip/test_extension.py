@@ -1,6 +1,7 @@
 """A `sip:` board, called by SIPp and baresip."""
 
 import socket
+import subprocess
 from contextlib import ExitStack
 from glob import glob
 
@@ -40,6 +41,7 @@ from tests.rig.sipp import (
     request,
     sdp,
 )
+from tests.rig.siprec import RECORDING_HEADERS, recording_offer
 from tests.rig.speech import prompt, silence
 
 pytestmark = pytest.mark.live
@@ -287,10 +289,29 @@ def test_a_transfer_tells_how_it_went(tmp_path, port, line, steps, cause, fault)
     assert [fault in each.message for each in bench.events(Fault)] == [True] * bool(fault)
 
 
+def test_a_recording_session_is_taken_without_ringing(line, call):
+    offer = invite(recording_offer(), RECORDING_HEADERS, kind="multipart/mixed;boundary=part")
+    call(bench := line(answer=5), [offer, *answered("a=recvonly"), *BYE])
+    assert [start.overheard for start in bench.events(CallStart)] == [True, True]
+    assert ([stream.side for stream in bench.streams()], bench.events(Ring)) == (["callee", "caller"], [])
+
+
 def test_a_caller_that_has_vanished_is_hung_up_on(line, call, monkeypatch):
-    monkeypatch.setattr(agent_board, "_SILENT_SECONDS", 0.5)
+    monkeypatch.setattr(agent_board, "SILENT_SECONDS", 0.5)
     call(bench := line(), [invite(), *ANSWERED, *HUNG_UP_ON])
     assert bench.wait(CallEnd).cause == "timeout"
+
+
+def test_a_peer_may_connect_by_tls(tmp_path, port, line):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout box.key -out box.pem -subj /CN=box"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    bench = line(transport="tls", cert_file=tmp_path / "box.pem", key_file=tmp_path / "box.key")
+    uri, speech = f"sip:100@127.0.0.1:{port};transport=tls", np.r_[silence(0.3), WORDS, silence(30)]
+    with Baresip(tmp_path, uri, speech, account=";mediaenc=srtp-mand") as phone:
+        bench.until(lambda: len(bench.audio()) > 12000)
+        bench.board.hang_up(bench.streams()[0])
+        bench.until(lambda: "terminated" in phone.log)
+    assert likeness(bench.audio(), WORDS) > 0.8
 
 
 def test_a_port_that_is_taken_is_a_fault_until_it_is_free(port, line, call):

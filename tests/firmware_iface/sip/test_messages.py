@@ -11,7 +11,7 @@ from dns import message as dns_message
 from dns import resolver, rrset
 
 from firmware_iface.errors import SourceError
-from firmware_iface.events import CallerId
+from firmware_iface.events import KEYS, CallerId
 from firmware_iface.settings import parse_source
 from firmware_iface.sip.agent.locating import locate
 from firmware_iface.sip.message import MAX_MESSAGE_BYTES, read_message
@@ -57,11 +57,11 @@ def invite(headers, body=""):
     ],
 )
 def test_the_caller(headers, caller):
-    assert start_of(read_message(invite(headers)).parties, "sip", overheard=False).caller == caller
+    assert start_of(read_message(invite(headers)).parties, "sip").caller == caller
 
 
 def test_an_awkward_call_id_is_replaced():
-    start = start_of(Parties("../a b"), "sip", overheard=False)
+    start = start_of(Parties("../a b"), "sip")
     assert (len(start.call), start.pbx_id) == (36, "../a b")
 
 
@@ -99,7 +99,8 @@ def test_metadata(metadata, parties, sides):
 
 def understand(data):
     if message := read_message(data):
-        start_of(read_metadata(message).parties, "sip", overheard=bool(message.key))
+        start_of(read_metadata(message).parties, "sip")
+        assert message.key in (None, *KEYS)
         negotiation, offer = Negotiation("::1", speaks=True), read_sdp(message.body(SDP) or b"")
         usable = {index: 4000 for index, each in enumerate(offer) if each.is_audio and not each.obstacle}
         for index in usable:
