@@ -73,7 +73,7 @@ class Recording:
         try:
             while True:
                 yield from self._decoding.blocks(seconds)
-                if loss := self._decoding.loss:
+                if loss := self._decoding.loss or self._decoding.part.loss:
                     losses.append(f"in the part that begins at {before:.1f} s, {loss}" if before else loss)
                 before += self._decoding.seconds
                 self._decoding.close()

@@ -19,6 +19,8 @@ from firmware_iface.errors import SourceError
 
 _MAX_HEADER_BYTES = 16 << 20
 _PLACEHOLDER_BYTES = 0x7FFF0000
+_MISCOUNTED_SECONDS = 0.1  # Some programs count the header, or a last block, among the samples.
+_OGG_HEAD_BYTES, _LONGEST_OGG_PAGE = 27, 65_307
 _HEAD_BYTES = 8  # of a chunk: its name and size
 _EXTENSIBLE = 0xFFFE
 _CHUNK_NAME = re.compile(rb"\w[\w ]{3}")
@@ -60,6 +62,8 @@ class Wav:
             tag, *others = struct.unpack_from(">HHIIHH", layout)
             layout = struct.pack("<HHIIHH", max(layout[24:28], default=0) if tag == _EXTENSIBLE else tag, *others)
         self.header = b"RIFF\0\0\0\0WAVEfmt %sdata\0\0\0\0" % (len(layout).to_bytes(4, "little") + layout)
+        self.loss: str | None = None
+        """Once it has been read: that it was cut short."""
         self.following = b""
         """The head of the chunk after the samples."""
         self.layout = Layout(*struct.unpack_from("<HHIIHH", layout))
@@ -97,6 +101,9 @@ class Wav:
         while left and (data := stream.read1(min(size, left))):
             left -= len(data)
             yield data
+        pace = max(self.layout.bytes_a_second, 1000)
+        if self._stated < _PLACEHOLDER_BYTES and left > _MISCOUNTED_SECONDS * pace:
+            self.loss = f"it ends after {(self._stated - left) / pace:.1f} of its {self._stated / pace:.1f} s"
         padding = stream.read(1) if self._stated % 2 and stream.peek()[:1] == b"\0" else b""
         head = stream.read(_HEAD_BYTES)
         fits = self.size_in(head) <= self._room_after
@@ -110,7 +117,7 @@ class Wav:
 class Pipe:
     """Any other format that can be read strictly forwards."""
 
-    position = 0
+    position, loss = 0, None
 
     def __init__(self, stream: io.BufferedReader, start: bytes) -> None:
         self._stream, self._start = stream, start
@@ -143,6 +150,18 @@ class Window:
     def position(self) -> int:
         """In the whole file."""
         return self._start + self._position
+
+    @property
+    def loss(self) -> str | None:
+        """An Ogg states no length, and many recorders leave out its end mark, but none leaves half a page."""
+        if os.pread(self._descriptor, 4, self._start) != b"OggS":
+            return None
+        size = min(self.length, _LONGEST_OGG_PAGE)
+        tail = os.pread(self._descriptor, size, self._start + self.length - size)
+        page = tail[max(tail.rfind(b"OggS\0"), 0) :]
+        body_at = _OGG_HEAD_BYTES + sum(page[_OGG_HEAD_BYTES - 1 : _OGG_HEAD_BYTES])
+        is_cut = page.startswith(b"OggS") and len(page) < body_at + sum(page[_OGG_HEAD_BYTES:body_at])
+        return "it was cut short" if is_cut else None
 
 
 Part = Wav | Window | Pipe

@@ -240,10 +240,22 @@ def test_a_flac_that_was_never_closed_is_read_whole(tmp_path):
     assert np.array_equal(read_mono(tmp_path / "a.flac"), CLEAN)
 
 
-def test_a_wav_cut_short_gives_what_it_has(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.wav", ""), ("a.wav", "-c:a adpcm_ima_wav"), ("a.ogg", ""), ("a.opus", "")]
+)
+def test_a_file_cut_short_gives_what_it_has_and_says_so(tmp_path, name, options):
+    ffmpeg(path := tmp_path / name, f"-af aloop=1:99999 {options}")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5])
+    blocks = []
+    with Recording(path) as recording, pytest.raises(PartlyRead, match=r"it ends after|it was cut short"):
+        blocks.extend(recording.blocks())
+    assert likeness(np.concatenate(blocks)[:, 0], CLEAN) > 0.9
+
+
+def test_a_wav_that_counts_its_header_among_its_samples_is_whole(tmp_path):
     path = convert(tmp_path / "a.wav")
-    path.write_bytes(path.read_bytes()[: 44 + 2001])
-    assert np.array_equal(read_mono(path), CLEAN[:1000])
+    path.write_bytes(path.read_bytes()[:-44])
+    assert np.array_equal(read_mono(path), CLEAN[:-22])
 
 
 def test_tags_after_the_samples_are_not_audio(tmp_path):
