@@ -177,6 +177,14 @@ class SourceSettings:
         return str(self)
 
     @property
+    def files(self) -> dict[str, Path]:
+        """By their keys."""
+        values = {key: getattr(self, key) for key in SOURCE_KEYS}
+        return {
+            key: Path(value) for key, value in values.items() if value and settings_of(SourceSettings)[key].kind is Path
+        }
+
+    @property
     def fixed(self) -> SourceSettings:
         """Without the keys that an open board can change. Any other change takes a new board."""
         return replace(self, peers=(), max_calls=None) if self.peers or self.max_calls else self

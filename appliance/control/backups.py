@@ -30,7 +30,7 @@ _PACKAGE = Path(appliance.__file__).parent
 
 
 class BackupText(NamedTuple):
-    """The one result that holds secrets: those of the outputs."""
+    """The one result that holds secrets: those of the outputs and the SIP lines."""
 
     box: str
     text: str
@@ -84,6 +84,7 @@ def _files_of(control: Control, text: str, path: Path) -> list[Path]:
     with holding(held):
         config = compile_config(parse_config(text, path), control.running.compiled).config
     paths = [*(key[1] for key in held), *(file for output in config.reporting.outputs for file in output.files())]
+    paths += [file for line in config.lines for file in line.source.files.values()]
     found = {Path(os.path.abspath(each)) for each in paths if each.is_absolute() and each.is_file()}
     return sorted(each for each in found if not each.is_relative_to(_PACKAGE))
 

@@ -123,7 +123,10 @@ class Pairing:
 
     def _take_sip(self, message: SipMessage, is_watched: bool, now: float) -> None:
         call = self._calls.get(call_id := message.header("call-id"))
-        if not call and is_watched and message.method == "INVITE" and not (message.status or message.party("to").tag):
+        is_first = message.method == "INVITE" and not (message.status or message.party("to").tag)
+        if is_first and is_watched and not (call and call.ended_at is None):
+            if call:
+                self._forget(call_id)
             call = self._add(call_id, SeenCall(message.parties, message.party("from").tag, now, now))
         if not call or call.ended_at is not None:
             return
@@ -132,18 +135,16 @@ class Pairing:
             call.ended_at = now
             self._end(call, f"{_SIDES[call.side_of(message)]} hung up", inferred=False)
         elif message.method == "INFO" and not message.status:
-            side = call.side_of(message)
-            if (
-                (key := message.key)
-                and (leg := call.legs[side]) is not None
-                and call.last_info[side] != message.header("cseq")
-            ):
-                call.last_info[side] = message.header("cseq")
-                self._tell(Pressed(leg, key))
+            self._press(call, call.side_of(message), message)
         else:
             self._describe(call, message)
             if not call.is_answered and call.is_answered_by(message):
                 call.is_answered, call.began = True, now
+
+    def _press(self, call: SeenCall, side: int, info: SipMessage) -> None:
+        is_repeat, call.last_info[side] = call.last_info[side] == info.header("cseq"), info.header("cseq")
+        if (key := info.key) and (leg := call.legs[side]) is not None and not is_repeat:
+            self._tell(Pressed(leg, key))
 
     def _describe(self, call: SeenCall, message: SipMessage) -> None:
         before = [call.names_from(side) for side in (CALLER, CALLEE)]
@@ -228,7 +229,7 @@ class Pairing:
             return call.ended_at is None, ends, call.is_answered, call.began
 
         call = max(claims, key=fitness)
-        for other in claims:
+        for other in claims:  # The other half is heard in this one.
             other.is_told |= other is not call and fitness(other)[:3] == (True, 2, True)
         if receiver not in call.endpoints:
             return call, call.endpoints[sender]

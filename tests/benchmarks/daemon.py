@@ -24,6 +24,7 @@ from tests.rig.boards import SOUNDS, unused_port
 from tests.rig.command import json_lines
 from tests.rig.daemon import Daemon
 from tests.rig.mosquitto import Mosquitto
+from tests.rig.own_network import own_network
 from tests.rig.sipp import ANSWERED, BYE, Sipp, invite, play
 from tests.rig.sound_card import SoundCard
 from tests.rig.terminal import Terminal
@@ -132,21 +133,37 @@ class Benchmark:
 
     def sip(self):
         """Many calls from SIPp, which all say the same, with the whole daemon and its agent on one core."""
-        port, count, speech = unused_port(), self.options.lines or 120, self.speech(self.options.seconds)
-        soundfile.write(self.folder / "call.wav", speech, 8000, "ULAW")
+        port, count = unused_port(), self.options.lines or 120
+        return self._sipp_calls(f"sip:{port}", port, count, sides=1)
+
+    def tap(self):
+        """Likewise past a tap, to a second SIPp that echoes them."""
+        with own_network(), Sipp(self.folder, 9, "uas", "-rtp_echo", calls=999) as callee:
+            return self._sipp_calls("capture:lo", callee.port, self.options.lines or 60, sides=2)
+
+    def _sipp_calls(self, source, port, count, sides):
+        soundfile.write(self.folder / "call.wav", speech := self.speech(self.options.seconds), 8000, "ULAW")
         steps = [invite(), *ANSWERED, play(self.folder, speech), *BYE]
-        with self.daemon([f"sip:{port}"], prefix=ONE_CORE) as daemon:
-            idle = megabytes(daemon.ready())
+        with self.daemon([source], prefix=ONE_CORE) as daemon:
+            idle, (helper,) = megabytes(daemon.ready()), daemon.helpers()
             with Sipp(self.folder, port, steps, "-r", 60, calls=count) as phones:
-                daemon.wait_for("call_start", count)
-                load = self.load(daemon, self.options.seconds - 4)
+                daemon.wait_for("call_start", count * sides)
+                seconds, before = self.options.seconds - 4, cpu_seconds(helper)
+                load = self.load(daemon, seconds) | {
+                    "helper_cpu": round(100 * (cpu_seconds(helper) - before) / seconds, 2)
+                }
                 wait_until(phones.has_passed)
-            daemon.wait_for("call_end", count)
+            daemon.wait_for("call_end", count * sides)
             assert daemon.stop() == 0
         wanted = [(hit["phrase"], hit["start"]) for hit in self.spot([self.folder / "call.wav"])]
-        calls = (daemon.events("phrase", call=start["call"]) for start in daemon.events("call_start"))
-        alike = sum([(hit["phrase"], hit["start"]) for hit in hits] == wanted for hits in calls)
-        found = {"hits": len(daemon.events("phrase")), "spots": len(wanted), "calls_as_spot": alike}
+        heard = {(start["call"], start.get("side")): [] for start in daemon.events("call_start")}
+        for hit in daemon.events("phrase"):
+            heard[hit["call"], hit.get("side")].append((hit["phrase"], hit["start"]))
+        found = {
+            "hits": sum(map(len, heard.values())),
+            "spots": len(wanted),
+            "as_spot": [*heard.values()].count(wanted),
+        }
         return {**self.deadline(daemon), **load, "idle_pss": idle, **found}
 
     def flood(self):
@@ -237,7 +254,7 @@ class Benchmark:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figure", choices=["files", "calls", "sip", "flood", "alsa", "memory", "hours"])
+    parser.add_argument("figure", choices=["files", "calls", "sip", "tap", "flood", "alsa", "memory", "hours"])
     parser.add_argument("--audio", type=Path, default=Path(SOUNDS), help="a folder of 8 kHz WAV files")
     parser.add_argument("--phrases", type=Path, help="a phrase file")
     parser.add_argument("--model", default="en")

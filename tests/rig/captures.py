@@ -72,5 +72,5 @@ def frames(datagrams, wrap=ethernet, most=1480):
     return [
         (time, wrap(packet))
         for number, (time, *rest) in enumerate(datagrams)
-        for packet in ip_packets(*rest, most=most, number=number)
+        for packet in ip_packets(*rest, most=most, number=number % 2**16)
     ]

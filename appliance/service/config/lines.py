@@ -102,8 +102,8 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     source = parse_source(table.source, **{key: values[key] for key in SOURCE_KEYS if key in values})
     if source.behaviour.is_path and not source.address.startswith(USB):
         source = replace(source, address=str(resolve_path(source.address, folder)))
-    files = {key: path for key in SOURCE_KEYS if SOURCE_KEYS[key].kind is Path and (path := getattr(source, key))}
-    source = replace(source, **{key: resolve_path(path, folder) for key, path in files.items()})  # type: ignore[arg-type]
+    files: dict[str, Any] = {key: resolve_path(str(path), folder) for key, path in source.files.items()}
+    source = replace(source, **files) if files else source
     settings = LineSettings(name, **{key: values[key] for key in LINE_KEYS if key in values})
     check_line(source, settings, listens=bool(table.phrases or table.lists or table.grammar or table.dialog))
     if table.dialog and table.grammar:

@@ -7,7 +7,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 
 from firmware_iface.errors import SourceError
 from firmware_iface.helper_link import helpers_end, receive_from, send_over
@@ -45,6 +45,7 @@ class Agent:
 
     def run(self) -> None:
         """Until the board lets go. Raises SourceError or OSError if it cannot have its port."""
+        # Otherwise it must first find the registrar, to know which of its addresses to give.
         if not (self._registration and ip_address(self._around.source.address).is_unspecified):
             self._listen(self._address_facing_peers())
         looked_at, steps = 0.0, 0
@@ -59,7 +60,7 @@ class Agent:
     def _address_facing_peers(self) -> str:
         """For the Via of our few requests, whose answers come back by their source address anyway."""
         source = self._around.source
-        hosts = [str(ip_network(peer)[-1 if ip_network(peer).num_addresses < 4 else 1]) for peer in source.peers]
+        hosts = [peer.partition("/")[0] for peer in source.peers]
         facing = (address_facing(host, source.address) for host in (*hosts, "127.0.0.1", "::1"))
         return source.public_address or next(filter(None, facing), source.address)
 

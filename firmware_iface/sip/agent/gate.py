@@ -17,6 +17,7 @@ from firmware_iface.sip.agent.sofia import heap_bytes
 # The stack remembers each request for 32 s, in about 10 kB.
 _STRANGERS_BYTES, _MOST_BYTES = 24 << 20, 96 << 20
 _STRANGERS_STEPS = 200  # between two looks
+_STRANGERS_CONNECTIONS = 600
 _SHUT_SECONDS = 10.0
 
 _ATTACH_FILTER = 26
@@ -42,7 +43,8 @@ class Gate:
     def look(self, now: float, steps: int) -> str | None:
         """`steps` are the stack's since the last look. Says what is being dropped."""
         held = heap_bytes()
-        if held > _STRANGERS_BYTES or steps > _STRANGERS_STEPS:
+        os.close(lowest_free := os.dup(0))
+        if held > _STRANGERS_BYTES or steps > _STRANGERS_STEPS or lowest_free > _STRANGERS_CONNECTIONS:
             self._open_at = now + _SHUT_SECONDS
         passing = [] if held > _MOST_BYTES else self._named() if now < self._open_at else None
         if passing != self._passing:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from urllib.parse import quote
 
-from firmware_iface.sip.agent.onward import OnwardSession
+from firmware_iface.sip.agent.onward import UNANSWERED, OnwardSession, failure_of
 from firmware_iface.sip.agent.session import NOT_ACCEPTABLE, SipSession, Surroundings, description_in, obstacle_in
 from firmware_iface.sip.agent.sofia import Handle, Hop, StackEvent, in_uri
 from firmware_iface.sip.message import SipMessage, read_message
@@ -77,7 +77,7 @@ class IncomingSession(SipSession):
 
     def look(self, now: float) -> None:
         if self._transfer_by and now > self._transfer_by:
-            self._end_transfer("nobody took the call")
+            self._end_transfer(UNANSWERED)
 
     def end(self) -> None:
         self._transfer_by = None
@@ -93,7 +93,7 @@ class IncomingSession(SipSession):
                 self._put_through(event.status)
             case "i_notify" if message and (progress := read_message(message.body("message/sipfrag") or b"")):
                 if progress.status >= 200:
-                    self._end_transfer(f"the new call got status {progress.status}" if progress.status >= 300 else None)
+                    self._end_transfer(failure_of(progress.status))
             case "i_bye" if self._transfer_by and not self.partner:
                 self._cause = "transferred"  # Some PBXs just let go of such a call.
             case _:
@@ -121,10 +121,14 @@ class IncomingSession(SipSession):
             self._tell(Trouble("transfer", None))
 
     def _end_transfer(self, failure: str | None) -> None:
-        if self._transfer_by:
+        if not self._transfer_by:
+            return
+        if failure == UNANSWERED:
+            self._close_legs("transfer unanswered")
+        else:
             self._tell(Trouble("transfer", failure and f"could not transfer a call: {failure}"))
             self._close_legs("transfer failed" if failure else "transferred")
-            self.hang_up()
+        self.hang_up()
 
     def _opening(self, leg: int, media: Media, label: str | None, position: int, streams: int) -> Notice:
         side = self._metadata.side(label, position, streams) if self._metadata else None

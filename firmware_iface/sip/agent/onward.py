@@ -12,6 +12,16 @@ from firmware_iface.sip.message import SipMessage
 from firmware_iface.sip.notices import Joined, Media, Notice
 from firmware_iface.sip.sdp import Section
 
+UNANSWERED = "nobody took the call"
+_NOBODY_THERE = (408, 480, 486, 487, 503, 600, 603)  # Asterisk gives 503 for any call that ends unanswered.
+
+
+def failure_of(status: int) -> str | None:
+    """Of a transfer whose new call got that final status."""
+    if status < 300:
+        return None
+    return UNANSWERED if status in _NOBODY_THERE else f"the new call got status {status}"
+
 
 class OnwardSession(SipSession):
     def __init__(
@@ -40,7 +50,7 @@ class OnwardSession(SipSession):
         if event.kind != "r_invite" or event.status < 200 or self.is_answered:
             super()._take(event, message)
         elif event.status >= 300:
-            self._tell_outcome(f"the new call got status {event.status}")
+            self._tell_outcome(failure_of(event.status))
             self.end()
         else:
             self.is_answered = True

@@ -21,7 +21,7 @@ Handle = Any
 
 _KEEP_ALIVE_MILLISECONDS = 25_000  # many routers forget a UDP flow after 30 s
 _SHUTDOWN_SECONDS = 1.5
-# Sofia takes the usual spellings to mean each address that the box has now, and asks netlink for them.
+# Sofia takes the usual spellings to mean only those addresses that the box has now.
 _EVERY_ADDRESS = {"0.0.0.0": "000.0.0.0", "::": "::0"}
 
 

@@ -11,7 +11,7 @@ from firmware_iface.events import CallEnd, CallStart
 from firmware_iface.recording import read_mono
 from firmware_iface.settings import LineSettings
 from tests.rig.asterisk import Asterisk
-from tests.rig.boards import Bench, likeness, unused_port
+from tests.rig.boards import Bench, Fault, likeness, unused_port
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
 from tests.rig.own_network import ip, own_network
@@ -160,8 +160,8 @@ def test_putting_a_caller_through_ends_cleanly_when_it_fails(pbx):
                 bench.board.hang_up(bench.streams()[-1], CallEnd("", result={"TRANSFER": extension}))
                 bench.wait(CallEnd, count)
                 bench.until(lambda: asterisk.command("core show channels count").startswith("0 active"))
-    assert [end.cause for end in bench.events(CallEnd)] == ["transfer failed", "far end hung up"]
-    assert "status 486" in bench.faults["line"]["transfer"]
+    assert [end.cause for end in bench.events(CallEnd)] == ["transfer unanswered", "far end hung up"]
+    assert bench.events(Fault) == []
 
 
 def test_it_registers_again_after_an_outage_and_from_a_new_address(tmp_path, pbx):
@@ -190,7 +190,7 @@ def test_the_console_adds_a_line(tmp_path, pbx):
         said = terminal.ask("set line.home.username udp") + terminal.ask("set line.home.password wrong-one")
         terminal.ask(f"set line.home.registrar 127.0.0.1:{pbx.port}")
         daemon.wait_for("fault", fault="registration")
-        assert "refuses the password" in (said := said + terminal.ask("doctor"))
+        assert "refuses the password" in terminal.ask("doctor")
         said += terminal.ask(f"set line.home.password {PASSWORD}") + terminal.ask("get")
         wait_until(lambda: "registered with 127.0.0.1" in terminal.ask("doctor"))
         assert len(contacts(asterisk)) == 1

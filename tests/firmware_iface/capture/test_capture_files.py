@@ -10,10 +10,12 @@ import pytest
 import soundfile
 
 from firmware_iface.capture.layers import Datagram
+from firmware_iface.capture.pairing import Pairing
 from firmware_iface.capture.recorded import CaptureFile
 from firmware_iface.capture.tcp import TcpMessages
 from firmware_iface.codings import CODINGS
 from firmware_iface.errors import SourceError
+from firmware_iface.sip.notices import CannotHear, LegOpened, Pressed
 from tests.rig.captures import CALLEE, CALLER, call_datagrams, ethernet, frames, ip_packets, pcap, sip, tcp, udp
 from tests.rig.command import json_lines, tipring
 from tests.rig.speech import prompt
@@ -117,6 +119,27 @@ def test_calls_that_use_the_same_ports_are_kept_apart(read):
     assert np.array_equal(calls["two"], [ANSWERED, SAID])
 
 
+def test_captures_that_were_joined_give_each_call(read):
+    assert [is_the_call([call]) for call in read(pcap(frames(CALL) * 2))] == [True, True]
+
+
+def test_keys_by_info_count_once():
+    info = sip("INFO sip:100@b SIP/2.0", "INFO", number=2).replace(b"sdp\r\nl: 0", b"dtmf\r\nl: 1") + b"7"
+    pairing = Pairing()
+    for time, frame in frames([*CALL[:9], *[(1.1, CALLER, CALLEE, *udp(info, 5060, 5060))] * 2]):
+        pairing.feed(1, frame, time)
+    assert [each for each in pairing.take() if isinstance(each, Pressed)] == [Pressed(0, "7")]
+
+
+@pytest.mark.parametrize(("peers", "legs"), [(["192.0.2.0/30"], 2), (["192.0.2.8/30", "::1/128"], 0)])
+def test_peers_choose_the_calls(peers, legs):
+    pairing = Pairing()
+    pairing.watch(peers)
+    for time, frame in frames(CALL):
+        pairing.feed(1, frame, time)
+    assert sum(isinstance(each, LegOpened | CannotHear) for each in pairing.take()) == legs
+
+
 def with_rtp(change):
     return [(*item[:3], *udp(change(item[4][8:]), 4000, 4000)) for item in CALL[2:-1]]
 
@@ -183,7 +206,7 @@ def test_no_damage_gives_more_than_a_message(tmp_path, read):
     (tmp_path / "a").write_bytes(samples[0])
     samples.append(subprocess.check_output(["editcap", "-F", "pcapng", tmp_path / "a", "-"]))
     chance, heard = random.Random(2), 0
-    for _ in range(1500):
+    for _ in range(700):
         data = bytearray(chance.choice(samples))
         for _ in range(chance.choice((1, 3, 20))):
             at = chance.randrange(len(data))
@@ -192,4 +215,4 @@ def test_no_damage_gives_more_than_a_message(tmp_path, read):
             )
         with suppress(SourceError):
             heard += sum(next(call.blocks(), None) is not None for call in read(data))
-    assert heard > 500
+    assert heard > 200

@@ -270,7 +270,8 @@ def test_it_places_no_call_for_a_caller(line, call):
     ("steps", "cause", "fault"),
     [
         ([reply(202), "200 OK"], "transferred", None),
-        ([reply(202), "486 Busy"], "transfer failed", "status 486"),
+        ([reply(202), "486 Busy"], "transfer unanswered", None),
+        ([reply(202), "404 Not Found"], "transfer failed", "status 404"),
         ([reply(405)], "transfer failed", "does not take REFER"),
     ],
 )
