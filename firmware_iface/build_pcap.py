@@ -13,6 +13,7 @@ builder.cdef("""
     struct pcap_pkthdr { uint32_t caplen; ...; };
 
     pcap_t *pcap_create(const char *interface, char *error);
+    int pcap_set_snaplen(pcap_t *, int);
     int pcap_set_promisc(pcap_t *, int);
     int pcap_set_timeout(pcap_t *, int milliseconds);
     int pcap_set_buffer_size(pcap_t *, int);

@@ -25,7 +25,7 @@ builder.cdef("""
     #define TPTLS_VERIFY_SUBJECTS_OUT ...
     enum { nua_remote_refresher, ... };
 
-    typedef ... su_root_t, su_home_t, su_log_t, nua_t, nua_handle_t, msg_t, sip_t;
+    typedef ... su_root_t, su_home_t, nua_t, nua_handle_t, msg_t, sip_t;
     typedef struct { ...; } su_wait_t;
     typedef struct { const struct tag_type_s *t_tag; intptr_t t_value; ...; } tagi_t;
     typedef struct { int ai_protocol; struct sockaddr *ai_addr; uint32_t ai_addrlen; ...; } su_addrinfo_t;
@@ -61,7 +61,6 @@ builder.cdef("""
     su_addrinfo_t *msg_addrinfo(msg_t *);
     char *msg_as_string(su_home_t *, msg_t *, void *, int flags, size_t *length);
     int nta_sip_is_internal(const sip_t *);
-    void silence_log(void);
     size_t heap_in_use(void);
 
     extern "Python" void on_event(
@@ -76,11 +75,8 @@ builder.set_source(
     #include <sofia-sip/msg_header.h>
     #include <sofia-sip/nta.h>
     #include <sofia-sip/nua.h>
-    #include <sofia-sip/su_log.h>
     #include <sofia-sip/tport_tag.h>
 
-    static void discard(void *stream, const char *format, va_list values) {}
-    static void silence_log(void) { su_log_redirect(NULL, discard, NULL); }
     static size_t heap_in_use(void) { return mallinfo2().uordblks; }
     """,
     libraries=["sofia-sip-ua"],

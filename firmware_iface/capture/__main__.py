@@ -18,7 +18,8 @@ from firmware_iface.errors import SourceError
 from firmware_iface.helper_link import MAX_BYTES, helpers_end, send_over
 from firmware_iface.sip.notices import Ready, Trouble
 
-_RING_BYTES = 32 << 20
+# The ring then has 128 blocks, and so holds over a second.
+_RING_BYTES, _LONGEST_FRAME = 8 << 20, 60_000
 _BATCH_MILLISECONDS = 10
 _FRAMES_AT_ONCE = 512
 _SWEEP_SECONDS = 1.0
@@ -33,6 +34,7 @@ class LiveCapture:
         self._pcap = lib.pcap_create(interface.encode(), error)
         if not self._pcap:
             raise SourceError(ffi.string(error).decode())
+        lib.pcap_set_snaplen(self._pcap, _LONGEST_FRAME)
         lib.pcap_set_promisc(self._pcap, 1)
         lib.pcap_set_timeout(self._pcap, _BATCH_MILLISECONDS)
         lib.pcap_set_buffer_size(self._pcap, _RING_BYTES)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from firmware_iface.capture.layers import Endpoint
@@ -28,7 +27,9 @@ class SeenCall:
     is_inferred: bool = False
     """Only its RTP was seen."""
     is_answered: bool = False
+    heard_from: float | None = None
     ended_at: float | None = None
+    talked_at: list[float] = field(default_factory=lambda: [float("-inf")] * 2)
     sections: list[list[Section]] = field(default_factory=lambda: [[], []])
     """The audio that each side last described."""
     names: list[dict[int, str]] = field(default_factory=lambda: [{}, {}])
@@ -68,7 +69,7 @@ class SeenCall:
         is_accepted = message.method == "INVITE" and 200 <= message.status < 300
         return is_accepted or (message.method == "ACK" and number not in self._refused)
 
-    def take_description(self, message: SipMessage, forget: Callable[[Endpoint], None]) -> None:
+    def take_description(self, message: SipMessage) -> None:
         if message.method not in _DESCRIBING or message.status >= 300 or not (body := message.body(SDP)):
             return
         side, sections = self.side_of(message), read_sdp(body)
@@ -82,5 +83,4 @@ class SeenCall:
             if section.is_audio:
                 self.names[side] |= section.names
         while len(self.endpoints) > _MOST_ENDPOINTS:
-            forget(oldest := next(iter(self.endpoints)))
-            del self.endpoints[oldest]
+            del self.endpoints[next(iter(self.endpoints))]

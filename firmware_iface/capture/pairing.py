@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
+from firmware_iface.capture.claims import Claims
 from firmware_iface.capture.dialogs import CALLEE, CALLER, SeenCall
 from firmware_iface.capture.layers import Endpoint, Unwrapper, trim
 from firmware_iface.capture.tcp import TcpMessages
@@ -32,13 +33,13 @@ from firmware_iface.sip.notices import (
 
 MOST_CALLS = 4000
 _MOST_FLOWS = 4 * MOST_CALLS
-_MOST_CLAIMS = 8  # calls that name one endpoint
 _SIDES = ("caller", "callee")
 _PACKETS_TO_JUDGE = 3
 _BATCH_PACKETS, _BATCH_BYTES = 256, 1 << 16
 _LONGEST_PACKET = 8192
 _AUDIO_STEPS = (80, 160, 240, 320, 480, 640, 960, 1920, 2880)  # of timestamps; video's are others
 # All in seconds.
+_UNBROKEN = 1.0  # a flow with shorter pauses stays with its call
 _STRAGGLING = 5.0  # after a BYE, in which the call's last packets make no new call
 _INFERRED_END, _SILENT_END = 30.0, 600.0  # without packets, before a call's legs are closed
 _UNANSWERED, _LONGEST_HOLD = 300.0, 4 * 3600.0  # before a call is forgotten
@@ -58,6 +59,8 @@ class _Flow:
     call: SeenCall | None = None
     leg: int | None = None
     is_judged: bool = False
+    side: int = CALLER
+    at: float = 0.0
     last: bytes = b""
     copied: SeenCall | None = None
 
@@ -71,7 +74,7 @@ class Pairing:
         self._watched: list[ipaddress.IPv4Network | ipaddress.IPv6Network] = []
         self._calls: dict[object, SeenCall] = {}
         """By Call-ID or, where that is unknown, by the two endpoints."""
-        self._claims: dict[Endpoint, list[SeenCall]] = {}
+        self._claims = Claims()
         self._flows: dict[tuple[Endpoint, Endpoint, bytes], _Flow] = {}
         self._signalled: dict[bytes, _Flow] = {}
         """The latest flow of a known call, by its source's number."""
@@ -148,10 +151,9 @@ class Pairing:
 
     def _describe(self, call: SeenCall, message: SipMessage) -> None:
         before = [call.names_from(side) for side in (CALLER, CALLEE)]
-        call.take_description(message, lambda endpoint: self._disclaim(endpoint, call))
-        for endpoint in call.endpoints:
-            if call not in (claims := self._claims.setdefault(endpoint, [])):
-                claims[:] = [*claims[1 - _MOST_CLAIMS :], call]
+        self._claims.withdraw(call)
+        call.take_description(message)
+        self._claims.add(call)
         for side, leg in enumerate(call.legs):
             if leg is not None and call.names_from(side) != before[side]:
                 self._tell(LegChanged(leg, Media(call.names_from(side))))
@@ -169,7 +171,8 @@ class Pairing:
             if flow.is_judged:
                 due, flow.held = flow.held, []
         if flow.call:
-            flow.call.active_at, flow.last = now, data
+            flow.call.active_at = flow.call.talked_at[flow.side] = flow.at = now
+            flow.last = data
         if flow.leg is not None:
             for each in due:
                 self._packets.append((flow.leg, each))
@@ -179,8 +182,8 @@ class Pairing:
 
     def _route(self, flow: _Flow, sender: Endpoint, receiver: Endpoint, now: float) -> None:
         """A flow that cannot be judged yet keeps its packets."""
-        call, side = self._owner(sender, receiver)
-        flow.call, flow.leg, flow.is_judged = call, None, True
+        call, side = self._claims.owner(sender, receiver, flow.call if now - flow.at < _UNBROKEN else None, now)
+        flow.call, flow.side, flow.leg, flow.is_judged = call, side or CALLER, None, True
         packets = [packet for data in flow.held if (packet := parse_packet(data))]
         if not self._is_watched(sender, receiver) or (call and (side is None or call.ended_at is not None)):
             pass
@@ -215,27 +218,6 @@ class Pairing:
             flow.is_judged = self._judge(call, side, packets, sender, now)
         flow.call, flow.leg = call, call.legs[side]
 
-    def _owner(self, sender: Endpoint, receiver: Endpoint) -> tuple[SeenCall | None, int | None]:
-        """The call, and the side that is talking. Behind NAT, only one of the two ends is as it was described.
-
-        Ports are used again, and a PBX names the same two in both halves of a call whose audio goes past it.
-        """
-        claims = [*self._claims.get(receiver, ()), *self._claims.get(sender, ())]
-        if not claims:
-            return None, None
-
-        def fitness(call: SeenCall) -> tuple[bool, int, bool, float]:
-            ends = (receiver in call.endpoints) + (sender in call.endpoints)
-            return call.ended_at is None, ends, call.is_answered, call.began
-
-        call = max(claims, key=fitness)
-        for other in claims:  # The other half is heard in this one.
-            other.is_told |= other is not call and fitness(other)[:3] == (True, 2, True)
-        if receiver not in call.endpoints:
-            return call, call.endpoints[sender]
-        listener = call.endpoints[receiver]
-        return call, None if listener is None else 1 - listener
-
     def _judge(self, call: SeenCall, side: int, packets: list[Packet], sender: Endpoint, now: float) -> bool:
         """Opens the call's legs, or tells why it is unheard. False if it takes more packets to know."""
         names = call.names_from(side)
@@ -255,10 +237,8 @@ class Pairing:
 
     def _open_legs(self, call: SeenCall, talking: int, sender: Endpoint, now: float) -> None:
         """Where nothing says who called, a side goes by its address."""
-        ago = now - call.began if call.is_told else 0.0
-        if not call.is_told:
-            call.began = now
-        call.is_told = True
+        call.is_told, call.heard_from = True, now if call.heard_from is None else call.heard_from
+        ago = now - call.heard_from
         for side in [talking] if call.is_inferred else [CALLER, CALLEE]:
             name = _written(sender) if call.is_inferred else _SIDES[side]
             leg = call.legs[side] = next(self._numbers)
@@ -281,8 +261,7 @@ class Pairing:
         call = self._calls.pop(key)
         call.ended_at = call.active_at
         self._end(call, "no more packets", inferred=True)
-        for endpoint in call.endpoints:
-            self._disclaim(endpoint, call)
+        self._claims.withdraw(call)
         self._epoch += 1
 
     def _end(self, call: SeenCall, cause: str, *, inferred: bool) -> None:
@@ -296,10 +275,6 @@ class Pairing:
             if leg is not None:
                 call.legs[side], self._epoch = None, self._epoch + 1
                 self._tell(LegClosed(leg, cause, inferred))
-
-    def _disclaim(self, endpoint: Endpoint, call: SeenCall) -> None:
-        if others := [each for each in self._claims.pop(endpoint, ()) if each is not call]:
-            self._claims[endpoint] = others
 
     def _is_watched(self, *ends: Endpoint) -> bool:
         return not self._watched or any(ipaddress.ip_address(end[0]) in each for end in ends for each in self._watched)

@@ -26,7 +26,7 @@ from firmware_iface.sip.signalled_board import HeardLeg, SignalledBoard
 AGENT_KEYS = ("peers", "max_calls", "transport", "cert_file", "key_file", "public_address", "media_ports")
 
 _KEEP_ALIVE_SECONDS = 1.0
-_OBSTACLE_SECONDS = 3.0
+_OBSTACLE_SECONDS, _ORPHAN_SECONDS = 3.0, 5.0  # without audio
 _SILENCE = np.zeros(PACKET_SAMPLES, np.int16)
 # A run of packets opens the way back through NAT, and makes a peer that waits for ours begin to send.
 _GREETING = np.zeros(RATE // 5, np.int16)
@@ -39,6 +39,8 @@ class PortedLeg:
     agreed_at: float
     greeting: PacedPrompt = field(default_factory=lambda: PacedPrompt(_GREETING))
     blamed: bool = False
+    is_orphan: bool = False
+    """Its agent has died, so nobody will tell of its end."""
 
 
 class AgentBoard(SignalledBoard):
@@ -67,19 +69,30 @@ class AgentBoard(SignalledBoard):
             self._orders.append(order)
 
     def _release(self) -> None:
+        if self._device:
+            self._send_orders(self._device)
         super()._release()
         self._readable.close()
 
     def _serve(self, device: socket.socket, now: float) -> None:
         super()._serve(device, now)
+        if self._orders:
+            self._send_orders(device)
+
+    def _send_orders(self, device: socket.socket) -> None:
         with suppress(BlockingIOError, ConnectionError):  # An agent that has gone is found out by reading.
             while self._orders:
                 send_over(device, self._orders[0])
                 self._orders.popleft()
 
     def _lost(self) -> None:
-        super()._lost()
+        """Audio needs no agent, so a message that kills one ends no call. They end if the next cannot start either."""
+        if not self._is_ready:
+            super()._lost()
+        self._is_ready = False
         self._orders.clear()
+        for ported in self._by_stream.values():
+            ported.is_orphan = True
 
     def _receive(self, device: socket.socket, now: float) -> None:
         for _ in range(PACKETS_PER_POLL):
@@ -110,7 +123,8 @@ class AgentBoard(SignalledBoard):
     def _look_after(self, ported: PortedLeg, now: float) -> None:
         leg, port = ported.leg, ported.port
         quiet = now - max(leg.receiver.heard_at, ported.agreed_at)
-        if quiet > (HELD_SECONDS if port.media.is_held or leg.start.overheard else SILENT_SECONDS):
+        patience = HELD_SECONDS if port.media.is_held or leg.start.overheard else SILENT_SECONDS
+        if quiet > (_ORPHAN_SECONDS if ported.is_orphan else patience):
             self._order(Release(leg.number))
             self._close_leg(leg, CallEnd("timeout"), now)
             return

@@ -71,7 +71,7 @@ class ExtensionBoard(AgentBoard):
     def hang_up(self, stream: Stream, end: CallEnd | None = None) -> None:
         if not (ported := self._by_stream.get(stream)):
             return
-        if extension := ((end and end.result) or {}).get("TRANSFER"):
+        if (extension := ((end and end.result) or {}).get("TRANSFER")) and not ported.is_orphan:
             self._order(Refer(ported.leg.number, extension))
         else:
             self._order(Release(ported.leg.number))
@@ -118,6 +118,10 @@ class ExtensionBoard(AgentBoard):
         for leg in legs:
             self._order(Release(leg))
             self._relay.part(leg)
+
+    def _lost(self) -> None:
+        self._offers.clear()
+        super()._lost()
 
     def _release(self) -> None:
         super()._release()

@@ -55,7 +55,7 @@ class HeardLeg:
 
 
 class SignalledBoard(PacedBoard):
-    """Its device is the link to the helper. If that dies, the calls end and another is started."""
+    """Its device is the link to the helper. If that dies, another is started."""
 
     def __init__(self, source: SourceSettings) -> None:
         self._legs: dict[int, HeardLeg] = {}

@@ -138,7 +138,7 @@ class Benchmark:
 
     def tap(self):
         """Likewise past a tap, to a second SIPp that echoes them."""
-        with own_network(), Sipp(self.folder, 9, "uas", "-rtp_echo", calls=999) as callee:
+        with own_network(), Sipp(self.folder, 9, "uas", "-rtp_echo", "-recv_timeout", 10**6, calls=999) as callee:
             return self._sipp_calls("capture:lo", callee.port, self.options.lines or 60, sides=2)
 
     def _sipp_calls(self, source, port, count, sides):

@@ -54,13 +54,15 @@ def sip(first_line, method, host=None, codecs="0", call="one", number=1):
     return f"{head}CSeq: {number} {method}\r\nc: application/sdp\r\nl: {len(body)}\r\n\r\n{body}".encode()
 
 
-def call_datagrams(said, answered, caller=CALLER, callee=CALLEE, codecs="0", call="one"):
+def call_datagrams(said, answered, caller=CALLER, callee=CALLEE, codecs="0", call="one", first_source=0):
     """Each is (time, sender, receiver, protocol, data)."""
     items = [
         (0, caller, callee, *udp(sip("INVITE sip:100@b SIP/2.0", "INVITE", caller, codecs, call), 5060, 5060)),
         (1, callee, caller, *udp(sip("SIP/2.0 200 OK", "INVITE", callee, codecs, call), 5060, 5060)),
     ]
-    for source, (sender, receiver, samples) in enumerate([(caller, callee, said), (callee, caller, answered)]):
+    for source, (sender, receiver, samples) in enumerate(
+        [(caller, callee, said), (callee, caller, answered)], first_source
+    ):
         stream = packets(samples, source=source, kind=0)
         items += [(1.01 + n / 50, sender, receiver, *udp(each, 4000, 4000)) for n, each in enumerate(stream)]
     end = 1.05 + max(len(said), len(answered)) / 8000

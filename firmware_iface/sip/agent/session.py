@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import socket
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -31,7 +32,8 @@ class Surroundings:
     """Takes a notice, and perhaps a socket to go with it."""
     registration: Registration | None
     sessions: dict[Handle, SipSession] = field(default_factory=dict)
-    numbers: Iterator[int] = field(default_factory=count)
+    numbers: Iterator[int] = field(default_factory=lambda: count(time.monotonic_ns()))
+    """Unlike those of an earlier agent, whose legs the board may still hear."""
 
 
 @dataclass(slots=True)

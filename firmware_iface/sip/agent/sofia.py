@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -61,8 +62,8 @@ class Stack:
         self._nua: Any = None
         self._is_shut = False
         self._self = ffi.new_handle(self)
+        _silence_library()
         lib.su_init()
-        lib.silence_log()  # It would let any peer write to the journal.
         self._root = lib.su_root_create(ffi.NULL)
         lib.su_root_threading(self._root, 0)
         lib.su_wait_create(wait := ffi.new("su_wait_t *"), link.fileno(), lib.SU_WAIT_IN)
@@ -182,6 +183,13 @@ def _message_in(raw: Any) -> SipMessage | None:
     data = bytes(ffi.buffer(text, length[0]))
     lib.su_free(ffi.NULL, text)
     return read_message(data)
+
+
+def _silence_library() -> None:
+    """It writes about each bad message, and not only to its log, so any peer could fill the journal."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
 
 
 def _try_port(source: SourceSettings) -> None:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +54,15 @@ def test_calls_at_once_give_the_hits_that_spot_finds(tmp_path, port, words):
     assert (daemon.events("status")[-1]["lost_frames"], daemon.events("fault")) == (0, [])
 
 
+def test_a_box_without_sip_loads_none_of_it(tmp_path, pbx):
+    with Daemon(tmp_path, {"line": [pbx]}) as daemon:
+        loaded = "".join(
+            Path(f"/proc/{pid}/maps").read_text() for pid in (daemon.ready().process.pid, *daemon.workers())
+        )
+        assert daemon.helpers() == []
+    assert [name for name in ("_spandsp", "sofia", "pcap", "opus", "srtp") if name in loaded] == ["_spandsp"]
+
+
 def flood(port, host, numbers, method="INVITE"):
     """Every other one is damaged."""
     chance = random.Random(1)
@@ -71,7 +81,7 @@ def flood(port, host, numbers, method="INVITE"):
                 time.sleep(0.002)
 
 
-def test_a_flood_costs_a_call_no_frame_and_a_dead_agent_is_replaced(tmp_path, port, words):
+def test_neither_a_flood_nor_a_dead_agent_costs_a_call_a_frame(tmp_path, port, words):
     line = {"name": "a", "source": f"sip:{port}", "answer": 1, "phrases": PHRASES[:1], "peers": ["127.0.0.1"]}
     steps = [invite(), *ANSWERED, play(tmp_path, words), *BYE]
     with Daemon(tmp_path, {"line": [line]}) as daemon:
@@ -86,13 +96,17 @@ def test_a_flood_costs_a_call_no_frame_and_a_dead_agent_is_replaced(tmp_path, po
             wait_until(phone.has_passed)
         assert peak_megabytes(agent) < 70
         daemon.wait_for("phrase")
-        os.kill(agent, signal.SIGKILL)
+        with Sipp(tmp_path, port, steps[:-2]) as phone:
+            daemon.wait_for("call_start", 2)
+            wait_until(lambda: "ACK sip" in phone.messages)
+            os.kill(agent, signal.SIGKILL)
+            daemon.wait_for("phrase", 2)
         daemon.wait_for("fault", fault="device", active=False)
         with Sipp(tmp_path, port, "uac") as phone:
             wait_until(phone.has_passed)
-        daemon.wait_for("call_end", 2)
+        daemon.wait_for("call_end", cause="timeout")
         assert daemon.stop() == 0
-    assert (len(daemon.events("call_start")), daemon.events("status")[-1]["lost_frames"]) == (2, 0)
+    assert (len(daemon.events("call_end")), daemon.events("status")[-1]["lost_frames"]) == (3, 0)
     assert len(daemon.events("fault", fault="peer", active=True)) == 1
 
 

@@ -119,6 +119,12 @@ def test_calls_that_use_the_same_ports_are_kept_apart(read):
     assert np.array_equal(calls["two"], [ANSWERED, SAID])
 
 
+def test_calls_that_share_their_ports_at_once_go_by_their_sources(read):
+    later = [(time + 0.5, *rest) for time, *rest in call_datagrams(ANSWERED, SAID, call="two", first_source=2)]
+    calls = {call.start.call: audio(call) for call in read(pcap(frames(sorted(CALL + later))))}
+    assert np.array_equal([calls["one"], calls["two"]], [[SAID, ANSWERED], [ANSWERED, SAID]])
+
+
 def test_captures_that_were_joined_give_each_call(read):
     assert [is_the_call([call]) for call in read(pcap(frames(CALL) * 2))] == [True, True]
 
