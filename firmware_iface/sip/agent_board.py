@@ -8,13 +8,14 @@ import socket
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import ClassVar
 
 import numpy as np
 
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.behaviour import Ability, Address, Behaviour, Calls
-from firmware_iface.events import CallEnd, Stream
+from firmware_iface.events import CallEnd, Stream, Unheard
 from firmware_iface.helper_link import send_over, start_helper
 from firmware_iface.prompt import PACKET_SAMPLES, PacedPrompt
 from firmware_iface.settings import SourceSettings
@@ -26,7 +27,8 @@ from firmware_iface.sip.signalled_board import HeardLeg, SignalledBoard
 AGENT_KEYS = ("peers", "max_calls", "transport", "cert_file", "key_file", "public_address", "media_ports")
 
 _KEEP_ALIVE_SECONDS = 1.0
-_OBSTACLE_SECONDS, _ORPHAN_SECONDS = 3.0, 5.0  # without audio
+_OBSTACLE_SECONDS, _ORPHAN_SECONDS, _MUTE_SECONDS = 3.0, 5.0, 15.0  # without audio
+_MUTE = "no audio comes; let UDP through to media_ports, and behind NAT set public_address"
 _SILENCE = np.zeros(PACKET_SAMPLES, np.int16)
 # A run of packets opens the way back through NAT, and makes a peer that waits for ours begin to send.
 _GREETING = np.zeros(RATE // 5, np.int16)
@@ -38,7 +40,8 @@ class PortedLeg:
     port: MediaPort
     agreed_at: float
     greeting: PacedPrompt = field(default_factory=lambda: PacedPrompt(_GREETING))
-    blamed: bool = False
+    is_told: bool = False
+    """That it is unheard."""
     is_orphan: bool = False
     """Its agent has died, so nobody will tell of its end."""
 
@@ -59,6 +62,7 @@ class AgentBoard(SignalledBoard):
         self._is_local = ipaddress.ip_address(source.address).is_loopback
 
     def _connect(self) -> socket.socket:
+        import_module("pylibsrtp")  # here, or the first encrypted call would load it on the frame thread
         return start_helper("firmware_iface.sip.agent")
 
     def _configure(self, link: socket.socket) -> None:
@@ -128,9 +132,13 @@ class AgentBoard(SignalledBoard):
             self._order(Release(leg.number))
             self._close_leg(leg, CallEnd("timeout"), now)
             return
-        if port.obstacle and quiet > _OBSTACLE_SECONDS and not (ported.blamed or port.media.is_held):
-            ported.blamed = True
-            self._tell_unheard(leg.start, port.obstacle)
+        if not (ported.is_told or port.media.is_held):
+            if port.obstacle and quiet > _OBSTACLE_SECONDS:
+                ported.is_told = True
+                self._tell_unheard(leg.start, port.obstacle)
+            elif leg.receiver.heard_at < 0 and quiet > _MUTE_SECONDS:  # It may be only that, so it is no fault.
+                ported.is_told = True
+                self._tell_line(Unheard(leg.start, _MUTE))
         if leg.stream not in self._prompts and ported not in self._greeting:
             port.send(_SILENCE, now)
 

@@ -80,16 +80,14 @@ class ExtensionBoard(AgentBoard):
     def _take_notice(self, notice: Notice, passed: socket.socket | None, now: float) -> None:
         match notice:
             case Offered(call, is_recording=True):
-                self._order(
-                    PickUp(call) if any(line.answer for line in self.lines.values()) else Respond(call, UNAVAILABLE)
-                )
+                answers = any(line.answer for line in self.lines.values())
+                self._order(PickUp(call) if answers else Respond(call, UNAVAILABLE))
             case Offered(call, parties):
                 offer = self._offers[call] = _Offer(self._start_of(parties), now)
                 if any(line.screens for line in self.lines.values()):
                     offer.inquiry, offer.next_ring = next(self._inquiries), now + _INQUIRY_SECONDS
-                    self._tell_line(
-                        Inquiry(offer.inquiry, replace(offer.start, call=None))
-                    )  # The ring will tell of it.
+                    untold = replace(offer.start, call=None)  # Its first ring tells of it.
+                    self._tell_line(Inquiry(offer.inquiry, untold))
             case Withdrawn(call):
                 self._offers.pop(call, None)
             case Dialling(number) if leg := self._legs.get(number):

@@ -298,9 +298,11 @@ def test_a_recording_session_is_taken_without_ringing(line, call):
 
 
 def test_a_caller_that_has_vanished_is_hung_up_on(line, call, monkeypatch):
-    monkeypatch.setattr(agent_board, "SILENT_SECONDS", 0.5)
+    monkeypatch.setattr(agent_board, "SILENT_SECONDS", 1.5)
+    monkeypatch.setattr(agent_board, "_MUTE_SECONDS", 0.0)
     call(bench := line(), [invite(), *ANSWERED, *HUNG_UP_ON])
     assert bench.wait(CallEnd).cause == "timeout"
+    assert [each.cause[:14] for each in bench.events(Unheard)] == ["no audio comes"]
 
 
 def test_a_peer_may_connect_by_tls(tmp_path, port, line):
