@@ -32,7 +32,10 @@ class Devices(NamedTuple):
 class AddedLine(NamedTuple):
     line: str
     source: str
-    registers: bool = False  # it can, once it has an account
+
+    @property
+    def can_register(self) -> bool:
+        return "registrar" in parse_source(self.source).behaviour.keys
 
 
 class LineNames(NamedTuple):
@@ -86,7 +89,7 @@ def add_line(control: Control, name: str, source: str) -> AddedLine:
         source = numbered[source]
     with control.editing() as document:
         document.add_item("line", {"name": name, "source": source})
-    return AddedLine(name, source, "registrar" in parse_source(source).behaviour.keys)
+    return AddedLine(name, source)
 
 
 @operation

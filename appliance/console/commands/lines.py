@@ -62,7 +62,7 @@ def add(control: Control, name: str, source: str) -> Steps:
     set line.NAME.channel 1."""
     yield Data(added := lines.add_line(control, name, source))
     typed = f'"{name}"' if " " in name else name
-    if not added.registers:
+    if not added.can_register:
         yield f"Added line {name} on {added.source}. Next: level {typed}, and phrase add {typed} TEXT"
         return
     key = '"line.{}.{}"' if " " in name else "line.{}.{}"
