@@ -18,7 +18,7 @@ from appliance.speech.spoken_forms import Readings
 
 PHONE_ERRORS = "phone_errors"  # a setting: the share of wrong phones for held-out speakers, by language
 ADAPTED_TO = "adapted_to"  # a setting: the tag of the only language that the model is now for
-WORST_SERVED = 0.6  # of the phones wrong
+_WORST_SERVED = 0.6  # of the phones wrong
 
 
 class MultilingualModel(NeuralModel):
@@ -39,7 +39,7 @@ class MultilingualModel(NeuralModel):
         language = known_language(tag or self._adapted_to or "en")
         if self._adapted_to and language.code != code_of(self._adapted_to):
             raise UserError(f"the model was adapted to {name_of(self._adapted_to)}, and is not for {language.name}")
-        if (error := self.phone_errors.get(language.code, 0)) > WORST_SERVED:
+        if (error := self.phone_errors.get(language.code, 0)) > _WORST_SERVED:
             raise UserError(
                 f"{language.name} ({language.code}) is not served: the model gets {error:.0%} of its sounds wrong; "
                 "`tipring train adapt` can teach it"

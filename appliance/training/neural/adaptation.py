@@ -30,7 +30,7 @@ from appliance.training.phone_errors import with_phone_errors
 from appliance.training.phrase_trials import Spoken
 from firmware_iface.errors import SourceError
 
-LEAST_SPEAKERS = 3
+_LEAST_SPEAKERS = 3
 _WORST_ALIGNMENT = -6.0  # nats a phone: lenient, as the model has yet to learn how these people sound
 _RATE = 3e-4  # half that of the recipe, since one language's hour is soon learned by heart
 _FEW_WORDS = 500
@@ -45,9 +45,9 @@ def adapted(
     torch.set_num_threads(1)  # training forks a process for each core
     network, transcriber = imported(start), Transcriber.of(start)
     utterances = evenly_held_out([each for each in utterances if each.text])
-    if (speakers := len({each.speaker for each in utterances})) < LEAST_SPEAKERS:
+    if (speakers := len({each.speaker for each in utterances})) < _LEAST_SPEAKERS:
         raise UserError(
-            f"{speakers} speakers have transcripts, and {LEAST_SPEAKERS} are needed; "
+            f"speakers with transcripts: {speakers}, but {_LEAST_SPEAKERS} are needed; "
             "put recordings in SPEAKER/NAME.wav, and their texts in SPEAKER/NAME.txt"
         )
     recordings = list(_read(utterances))
@@ -98,7 +98,7 @@ def _label(network: student.Student, recording: Labelled) -> float:
 def _describe(learned: list[Labelled], held_out: list[Labelled], given: int) -> None:
     for verb, part in (("learning from", learned), ("holding out", held_out)):
         minutes, speakers = sum(len(each.audio) for each in part) / RATE / 60, {e.utterance.speaker for e in part}
-        log.info("%s %.0f minutes by %d speakers", verb, minutes, len(speakers))
+        log.info("%s %.1f minutes; speakers: %d", verb, minutes, len(speakers))
     if unused := given - len(learned) - len(held_out):
         log.warning("%d recordings are left out: unreadable, or their texts cannot be pronounced or do not fit", unused)
     if (words := len({word for each in learned for word in each.words})) < _FEW_WORDS:

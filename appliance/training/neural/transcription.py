@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from appliance.speech import lexicon
 from appliance.speech.model_file import ModelFile
@@ -33,7 +32,11 @@ class Transcriber:
         """The exported network, as a model that reads words in this way."""
         if not self.folding:
             return file
-        return replace(file, kind="multilingual", settings=file.settings | {"folding": self.folding.tables})
+        # Chosen on held-out speakers: word borders are less sure, and what is rare differs from language to language.
+        spotting = file.settings["spotting"] | {"beam": 12, "phone_bonus": 1.8}
+        settings = {"folding": self.folding.tables, "border_weight": 1.25, "spotting": spotting}
+        rarity = (file.arrays["rarity"] + 1) / 2
+        return ModelFile("multilingual", file.settings | settings, file.arrays | {"rarity": rarity})
 
     def words(self, utterances: Sequence[CorpusEntry]) -> list[Words]:
         by_language = defaultdict(list)

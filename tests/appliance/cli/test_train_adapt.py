@@ -28,10 +28,10 @@ def write_corpus(folder, voices):
 @pytest.mark.timeout(600)
 def test_adapting_says_what_it_gained_and_gives_a_model_for_that_language(tmp_path):
     corpus, model = write_corpus(tmp_path / "corpus", ["m1", "m2", "m3", "f1"]), tmp_path / "cs.model"
-    command = ["train", "adapt", corpus, "--language", "cs", "--minutes", "0.15", "--out", model]
+    command = ["train", "adapt", corpus, "--language", "cs", "--minutes", "0.1", "--out", model]
     done = tipring(*command, env=os.environ | {"TORCHDYNAMO_DISABLE": "1"})  # compiling would take all of the time
     assert done.returncode == 0, done.stderr
-    assert "by 1 speakers" in done.stderr
+    assert re.search("holding out .* speakers: 1", done.stderr)
     before, after = map(float, re.search(r"Sounds wrong +([\d.]+)% +([\d.]+)%", done.stdout).groups())
     assert before != after < 60
     assert ("gained nothing" in done.stdout) == (after > before)
