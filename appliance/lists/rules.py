@@ -15,9 +15,10 @@ from appliance.speech.model import Model
 from appliance.speech.patterns import Pattern, pronounce_patterns
 from appliance.speech.spotting import PhrasePlan, check_threshold, compile_patterns, compile_phrases
 
-# Where unsure hits bring little, this share of the beam loses little weight, and is several times as fast.
-_NARROW_BEAM = 0.5
-_EXCEPTIONS_BEAM = 0.75  # a missed exception is a false alert
+# Most paths of a large list start badly, and end as unsure hits at best. Where those bring little, a path may fall only
+# this share of the beam behind the mumble model, which loses little weight and is several times as fast.
+_SHALLOW = 0.23
+_EXCEPTIONS_DEPTH = 0.6  # a missed exception is a false alert
 _EXCEPTIONS_THRESHOLD = 0.2  # likewise
 
 
@@ -98,15 +99,13 @@ class ListCompiler:
         except UserError as error:
             raise UserError(f"list {written.name!r}: {error}") from error
         lenient = replace(rule, threshold=min(rule.threshold, _EXCEPTIONS_THRESHOLD))
-        exceptions_plan = compile_list(self._model, exceptions, lenient, _EXCEPTIONS_BEAM) if exceptions else None
+        exceptions_plan = compile_list(self._model, exceptions, lenient, _EXCEPTIONS_DEPTH) if exceptions else None
         return rule, Part(compile_list(self._model, phrases, rule), written.name, exceptions_plan)
 
 
-def compile_list(model: Model, phrases: Sequence[Pattern], rule: ListRule, beam: float = _NARROW_BEAM) -> PhrasePlan:
+def compile_list(model: Model, phrases: Sequence[Pattern], rule: ListRule, depth: float = _SHALLOW) -> PhrasePlan:
     plan = compile_patterns(model, phrases, rule.threshold)
-    if rule.list.sure is None:
-        return plan
-    return replace(plan, settings=replace(plan.settings, beam=plan.settings.beam * beam))
+    return plan if rule.list.sure is None else replace(plan, depth=plan.settings.beam * depth)
 
 
 def _key(written: PhraseList, threshold: float) -> tuple[PhraseList, float]:

@@ -106,10 +106,12 @@ class Weighing:
         if level is None or name in self._alerted or not (entry := rule.entries.get(hit.phrase)):
             return []
         self._scales[name].add(said, entry, rule.share(hit.confidence), rule.list.within)
+        if entry.weight < 0:
+            return []
         counted = self._scales[name].counted()
-        if total(counted) > total(self.peaks.get(name, [])):
+        if (weight := total(counted)) > total(self.peaks.get(name, [])):
             self.peaks[name] = counted
-        if total(counted) < level or entry.weight < 0:
+        if weight < level:
             return []
         self._alerted.add(name)
         del self._scales[name]

@@ -63,6 +63,7 @@ class PhrasePlan:
     verifier: Verifier | None
     doubt: Doubt
     threshold: float
+    depth: float = math.inf  # native/include/spotter.h explains it
 
     def start(self) -> PhraseSearch:
         return PhraseSearch(self)
@@ -82,6 +83,7 @@ class PhraseSearch:
             "verifier": plan.verifier.c_fields() if plan.verifier else {},
             "doubt": plan.doubt,
             "owners": pointer(plan.owners),
+            "depth": plan.depth,
             "weakest": _WEAKEST_LOGIT,
             "threshold": math.log(odds) if odds else -math.inf,
             "rival_slack": settings.rival_slack,

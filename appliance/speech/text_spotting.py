@@ -41,7 +41,7 @@ class TextSpotter:
             letters = [0, *accumulate(map(len, words))]
             kept: list[list[tuple[int, int]]] = [[] for _ in words]
             winners = []
-            for match in sorted(matches, key=lambda match: letters[match[0]] - letters[match[1]]):
+            for match in sorted(matches, key=lambda match: (letters[match[0]] - letters[match[1]], match[2])):
                 start, end = letters[match[0]], letters[match[1]]
                 rivals = (rival for at in (match[0], match[1] - 1) for rival in kept[at])
                 if not any(3 * (min(end, rival[1]) - max(start, rival[0])) > end - start for rival in rivals):

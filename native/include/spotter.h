@@ -38,6 +38,7 @@ typedef struct {
     tr_verifier verifier;               /* with no outputs, there is none */
     tr_doubt doubt;
     const int32_t *owners;              /* [state_count]: the only label that a state leads to, or -1 */
+    float depth;                        /* how far behind the mumble model a path may fall, if less than the beam */
     float weakest;                      /* the logit below which a phrase is no candidate */
     float threshold;                    /* the logit below which a winner is not reported */
     float rival_slack;                  /* how far behind a candidate an unfinished phrase may be and still delay it */

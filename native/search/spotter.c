@@ -38,8 +38,10 @@ static bool same_words(const tr_result *one, const tr_result *other) { return on
 
 static bool is_decoy(const tr_spotter_spec *spec, const tr_result *hit) { return spec->places[hit->label].phrase >= spec->first_decoy; }
 
-/* Where both are likely, the one that explains more of the audio is what was said: "calling card", not "card". */
+/* Where both are likely, the one that explains more of the audio is what was said: "calling card", not "card".
+ * A wording that two patterns have goes to the first. */
 static bool beats(const tr_spotter_spec *spec, const tr_result *one, const tr_result *other) {
+    if (one->score == other->score && one->logit == other->logit) return one->label < other->label;
     if (!same_words(one, other) && (one->logit < 0 || other->logit < 0)) return one->logit > other->logit;
     return is_decoy(spec, one) == is_decoy(spec, other) ? one->score > other->score : is_decoy(spec, one);
 }
@@ -237,6 +239,7 @@ tr_search *tr_spotter_new(const tr_spotter_spec *spec, const tr_search *exceptio
     bool ready = tr_viterbi_init(&self->viterbi, &spec->network, consider, self);
     if (ready && spec->doubt.least < spec->doubt.most) ready = tr_viterbi_init(&self->again, &spec->network, consider_again, self);
     self->viterbi.linked_outputs = self->again.linked_outputs = spec->verifier.outputs;
+    self->viterbi.depth = self->again.depth = fminf(spec->depth, spec->network.beam);
     const int clue_outputs = spec->verifier.outputs ? spec->verifier.outputs + 2 : 0;
     self->base = (tr_search){clue_outputs > self->viterbi.outputs ? clue_outputs : self->viterbi.outputs, take_frame, interrupt, release, review};
     self->spec = spec;

@@ -40,7 +40,7 @@ static bool survey(tr_viterbi *self) {
 }
 
 bool tr_viterbi_init(tr_viterbi *self, const tr_network *network, tr_label_sink *sink, void *context) {
-    *self = (tr_viterbi){.network = network, .sink = sink, .context = context};
+    *self = (tr_viterbi){.network = network, .depth = network->beam, .sink = sink, .context = context};
     if (network->mumble_states < 1 || network->mumble_states > network->state_count || network->arc_count < 0 ||
         network->start >= network->state_count || !(network->beam > 0 && network->beam < 1e6f) || network->most_active < 1)
         return false;
@@ -247,7 +247,7 @@ static void pass_to_emitting_states(tr_viterbi *self, const float *scores) {
     float floor = follows_best ? first_guess(self, scores) - beam : -INFINITY;
     for (const tr_token *token = self->earlier; token < self->earlier + self->earlier_count; token++) {
         if (!is_alive(self, token)) continue;
-        if (!follows_best) floor = token->peak - network->beam;
+        if (!follows_best) floor = token->peak - network->beam > -self->depth ? token->peak - network->beam : -self->depth;
         const tr_state *state = &network->states[token->state];
         const float peak = self->makes_forks && !token->stay ? token->score : token->peak;
         for (const tr_arc *arc = network->arcs + state->first_emitting_arc; arc < network->arcs + state[1].first_arc; arc++) {
@@ -292,7 +292,7 @@ static void rebase_and_prune(tr_viterbi *self) {
     }
     self->best.score -= base;
     self->best_mumble.score -= base;
-    self->cutoff = (self->sink ? 0 : self->best.score) - self->network->beam;
+    self->cutoff = self->sink ? -self->depth : self->best.score - self->network->beam;
     limit_active(self);
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     tr_token *tokens; /* after the last frame; those below `cutoff` are dead */
     int32_t count;
     float cutoff;
+    float depth;                /* in spotting, how far behind the mumble model a path may fall; at first the beam */
     tr_token best, best_mumble; /* among the emitting states; `best.score` is -INFINITY where none is alive */
     tr_link *links;
 

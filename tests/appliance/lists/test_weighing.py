@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ from appliance.lists.transcripts import TranscriptListener, Turn, speak
 from appliance.lists.weighing import Alert, Weighing
 from appliance.service.config.lists import read_lists
 from appliance.speech.decoder import Decoder
+from appliance.speech.phones import ENGLISH
 from appliance.speech.spotting import Hit
 from tests.rig.scores import FRAME, scores_of
 
@@ -206,3 +208,24 @@ def test_the_level_may_be_higher_once_the_call_has_lasted(en):
     assert alerts(en, text, "don't tell anyone", 1.0, "gift card")
     assert alerts(en, text, 20.0, "don't tell anyone", 1.0, "gift card") == []
     assert alerts(en, text, 20.0, "don't tell anyone", 1.0, "gift card", 1.0, "right now")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_wording_that_two_patterns_have_goes_to_the_first_in_audio_and_in_text(en, order):
+    patterns = ["(gift|credit) card", "gift (card|voucher)"][::order]
+    text = f"phrases = {patterns}\nalert = 1"
+    listener = TranscriptListener(en, [read_list(en, listed(text), 0.5)])
+    assert [each.hit.phrase for each in listener.hear(speak(en, [Turn(None, "a gift card")]))] == patterns[:1]
+    assert [alert.phrases for alert in alerts(en, text, "a gift card")] == [patterns[:1]]
+
+
+def test_a_list_with_sure_gives_up_a_phrase_that_starts_badly_but_not_one_that_ends_so(en):
+    def heard(text, spoiled):
+        plan, _ = ListCompiler(en).compile([], [listed(f'phrases = ["security department"]\nthreshold = 0\n{text}')], 0)
+        table = scores_of("security", "department")
+        spike = np.flatnonzero(table[:, ENGLISH.blank] < 0)[spoiled]
+        table[spike, table[spike].argmax()] = -10
+        return [hit.heard for hit in Decoder(en).search_table(plan, table)]
+
+    assert heard("", 0) == heard("sure = 0.9", -3) == ["security department"]
+    assert heard("sure = 0.9", 0) == []
