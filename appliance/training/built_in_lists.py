@@ -21,8 +21,11 @@ from firmware_iface.recording import read_mono
 
 CALLS = Path(__file__).parents[2] / "examples" / "calls"
 LABELS = {"scam": "scam", "cancellation": "cancelling"}
-_FALSE_ALERTS = 8  # percent of the calls that were written to sound alike
-_FOUND_PHRASES = {"scam": 100, "cancellation": 20}
+TRIAL_LIST = "scam-trial.toml"  # `scam` without the held-out campaigns, to be measured on them
+_DIALOGUES = "dialogues.jsonl"
+# Percent of the calls that were written to sound alike, heard very clearly. Through a line, under half as many alert.
+_FALSE_ALERTS = {"scam": 9, "cancellation": 15}
+_FOUND_PHRASES = {"scam": 3500, "cancellation": 150}
 _SPEECH_HOURS = 12
 _CLIPS_A_FILE = 100
 _MOST_DIALOGUES = 1500
@@ -70,6 +73,20 @@ def _dialogues(folder: Path) -> Iterator[dict[str, Any]]:
         yield {"turns": [[event["Agent"], event["Text"]] for event in said], "group": path.stem}
 
 
+def _learn(name: str, work: Path, out: Path, robocalls: Sequence[dict[str, Any]] = ()) -> None:
+    options = {
+        "--suggest": CALLS / "suggestions" / f"{name}.toml",
+        "--label": LABELS[name],
+        "--ordinary": work / _DIALOGUES,
+        "--speech": work / "speech",
+        "--most": _FOUND_PHRASES[name],
+        "--false-alerts": _FALSE_ALERTS[name],
+        "--out": out,
+    } | ({"--wanted": write_json_lines(work / "robocalls.jsonl", robocalls)} if robocalls else {})
+    words = [*sorted(CALLS.glob(f"{name}-*.jsonl")), *(word for pair in options.items() for word in pair)]
+    subprocess.run([Path(sys.executable).with_name("tipring"), "learn", *map(str, words)], check=True)
+
+
 def main() -> None:
     parser = ArgumentParser(description="Learns the built-in lists, and writes them into the package.")
     parser.add_argument("--robocalls", type=Path, required=True, help="JSON lines with campaign and text")
@@ -81,20 +98,11 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "speech").exists():
         _keep_speech(work / "speech", arguments.corpus or parser.error("the first run needs --corpus"))
-    robocalls = [row for row in json_lines([arguments.robocalls]) if not is_held_out(row["campaign"])]
-    dialogues = write_json_lines(work / "dialogues.jsonl", _dialogues(arguments.star))
-    for name, label in LABELS.items():
-        options = {
-            "--suggest": CALLS / "suggestions" / f"{name}.toml",
-            "--label": label,
-            "--ordinary": dialogues,
-            "--speech": work / "speech",
-            "--most": _FOUND_PHRASES[name],
-            "--false-alerts": _FALSE_ALERTS,
-            "--out": BUILT_IN / f"{name}.toml",
-        } | ({"--wanted": write_json_lines(work / "robocalls.jsonl", robocalls)} if name == "scam" else {})
-        words = [*sorted(CALLS.glob(f"{name}-*.jsonl")), *(word for pair in options.items() for word in pair)]
-        subprocess.run([Path(sys.executable).with_name("tipring"), "learn", *map(str, words)], check=True)
+    write_json_lines(work / _DIALOGUES, _dialogues(arguments.star))
+    robocalls = json_lines([arguments.robocalls])
+    _learn("cancellation", work, BUILT_IN / "cancellation.toml")
+    _learn("scam", work, BUILT_IN / "scam.toml", robocalls)
+    _learn("scam", work, work / TRIAL_LIST, [row for row in robocalls if not is_held_out(row["campaign"])])
 
 
 if __name__ == "__main__":

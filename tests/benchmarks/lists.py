@@ -12,7 +12,7 @@ import numpy as np
 import scipy.signal
 import soundfile
 
-from appliance.training.built_in_lists import CALLS, LABELS, is_held_out, json_lines, write_json_lines
+from appliance.training.built_in_lists import CALLS, LABELS, TRIAL_LIST, is_held_out, json_lines, write_json_lines
 from appliance.training.channel import rms, through_codec
 from appliance.training.noises import Noises
 from firmware_iface.recording import read_mono
@@ -83,7 +83,7 @@ def half_hours(folder, out):
 
 def main():
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, required=True, help="where the audio is kept")
+    parser.add_argument("--work", type=Path, required=True, help="as for built_in_lists; the audio is kept there")
     parser.add_argument("--robocalls", type=Path, help="JSON lines with campaign and text")
     parser.add_argument("--scripts", type=Path, help="more calls, in the form of the held-out ones")
     parser.add_argument("--acted", type=Path, help="a set of recordings, whose truth.jsonl says which are scams")
@@ -117,7 +117,8 @@ def main():
 
     for name, title, rows in sets:
         if name in options.only:
-            [report] = results("evaluate", write_json_lines(options.work / "labels.jsonl", rows), "--list", name)
+            measured = options.work / TRIAL_LIST if title == "robocalls" else name
+            [report] = results("evaluate", write_json_lines(options.work / "labels.jsonl", rows), "--list", measured)
             figures = "caught {caught} of {wanted}, {in_time_percent}% in time; alerts on {false_alerts} of {unwanted}"
             print(f"{name}, {title}: {figures.format_map(report)}", flush=True)
 

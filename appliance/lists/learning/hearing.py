@@ -1,6 +1,6 @@
 """How a model would hear a transcript: it misses some phrases, is unsure of others, and hears some that are not there.
 
-The constants were measured with `en`, on read speech through the simulated telephone line.
+The constants were measured with `en`, on read and synthetic speech through the simulated telephone line.
 """
 
 from __future__ import annotations
@@ -19,13 +19,13 @@ from appliance.lists.rules import ListRule
 from appliance.speech.patterns import Pattern
 from appliance.speech.spotting import Hit, PhrasePlan
 
-ANY_VOICE, CLEAR_VOICE = (0.3, 1.2), (0.9, 1.4)  # ranges of clarity, where read speech on a usual line is 1
-_LOGIT_A_PHONE, _ITS_SPREAD = 0.5, 0.2
+ANY_VOICE, CLEAR_VOICE = (0.3, 1.2), (1.2, 1.6)  # ranges of clarity, where such speech on a usual line is 1
+_LEAST_LOGIT, _LOGIT_A_PHONE, _LOGIT_SPREAD = 1.8, 0.3, 1.7
 _SUREST_PHONES = 12  # a longer phrase is no surer, as one of its words may be another
 _LETTERS_A_PHONE = 1.35
-_FALSE_LOGIT_MEAN = 1.2  # above 0
-_TALK_IS_WORSE = 1.5  # times the false hits of read speech: a margin, not a measurement
-_TRUSTED_HOURS = 2  # of speech, that the estimate from a phrase's length is worth
+_FALSE_LOGIT_MEAN = 1.5  # above 0
+_TALK_IS_WORSE = 1.2  # times the false hits of read speech: a margin, not a measurement
+_TRUSTED_HOURS = 0.5  # of speech, that the estimate from a phrase's length is worth
 
 
 class SpeechHeard(NamedTuple):
@@ -61,7 +61,7 @@ def false_hits(patterns: Iterable[Pattern], speech: SpeechHeard | None) -> list[
 
 def _false_hits_an_hour(pattern: Pattern) -> float:
     """Of a confidence above 0.5."""
-    return 3.5 * math.exp(-0.27 * len(pattern.shortest.likeliest_phones))
+    return 13 * math.exp(-0.48 * len(pattern.shortest.likeliest_phones))
 
 
 class Ear:
@@ -74,7 +74,7 @@ class Ear:
         clarity, heard = self._random.uniform(*clarities), []
         for hit, channel, side in said:
             phones = min(len(hit.heard) / _LETTERS_A_PHONE, _SUREST_PHONES)
-            logit = phones * self._random.gauss(_LOGIT_A_PHONE * clarity, _ITS_SPREAD)
+            logit = self._random.gauss(clarity * (_LEAST_LOGIT + _LOGIT_A_PHONE * phones), _LOGIT_SPREAD)
             if (confidence := _confidence(logit)) >= self._threshold and self._random.random() < 0.45 + 0.4 * clarity:
                 times = hit.start, hit.end, hit.start if hit.is_exception else hit.end
                 unsure = Hit(hit.phrase, *times, confidence, 0, hit.heard, hit.list_name, hit.is_exception)

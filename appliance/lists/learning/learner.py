@@ -27,17 +27,17 @@ from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.text_spotting import TextSpotter
 
 FEWEST_CALLS = 2 * FOLDS  # different ones, of each kind
-DEFAULTS: dict[str, Any] = {"within": 120, "threshold": 0.75, "sure": 0.97, "report": False}
+DEFAULTS: dict[str, Any] = {"within": 120, "threshold": 0.6, "sure": 0.98, "report": False}
 ORDINARY_ALERTS = 0.01  # the share of ordinary calls that may alert; the rest of a half hour may add half as many
-_HEARINGS = 5  # of each call, where the calls are few
+_HEARINGS = 3  # of each call, where the calls are few
 _MOST_HEARD_WORDS = 500_000  # of each kind in one fit, which bounds its time
 _ENOUGH_HELD_OUT = 500  # calls of each kind
 _HALF_HOUR, _HALF_HOURS = 1800, 400
-_PASSES = 2  # the heaviest stretch of a call depends on the weights
-_PULL_TO_SUGGESTED, _PULL_TO_NOTHING = 0.7, 1.5
-_EARLY_IMPORTANCE = 0.25  # of a wanted call's part before an alert is due
-_TALK_IMPORTANCE = 0.5  # of half an hour of false hits
-_LIGHTEST = 0.35
+_PULL_OF_SUGGESTED, _PULL_OF_FOUND = 1.0, 2.0  # towards its first weight, so that a rare phrase keeps some
+_EARLY_IMPORTANCE = 0.5  # of a wanted call's part before an alert is due
+_TALKS, _TALK_SECONDS, _TALK_IMPORTANCE = 1000, 120, 1.0  # the calls of false hits alone in each fit
+_LATER_MARGIN = 1.25  # on the score of half an hour of false hits: real talk dwells on a subject
+_LIGHTEST = 0.15
 
 
 class Learned(NamedTuple):
@@ -72,11 +72,12 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
     start = replace(
         start, entries=tuple(suggested.rule.entries.values()), alert=math.inf, alert_later=None, expect_within=None
     )
-    runs = Runs(model, examples, TextSpotter(model, suggested.phrases, stem) if start.entries else None)
+    known = TextSpotter(model, suggested.phrases, stem) if start.entries else None
+    runs = Runs(model, examples, known, wishes.most_phrases)
 
     folds = min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / min(filter(None, groups))), FOLDS)
     usable = {fold: np.array([each.fold != fold for each in examples]) for fold in (*range(folds), None)}
-    found = {fold: runs.pick(calls, wishes.most_phrases) for fold, calls in usable.items()}
+    found = {fold: runs.pick(calls) for fold, calls in usable.items()}
     texts = dict.fromkeys(entry.text for entries in found.values() for entry in entries)
     patterns = [*suggested.phrases, *pronounce_patterns(model, list(texts))]
     false = false_hits(patterns, hear_speech(compile_list(model, patterns, suggested.rule)) if hear_speech else None)
@@ -92,7 +93,8 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
         trial.level_over_talk(start.within or _HALF_HOUR, 10 * _HALF_HOURS, ORDINARY_ALERTS),
         wishes.false_alerts,
     )
-    later = max(_just_above(trial.level_over_talk(_HALF_HOUR, _HALF_HOURS, ORDINARY_ALERTS / 2)), level)
+    over_half_hours = trial.level_over_talk(_HALF_HOUR, _HALF_HOURS, ORDINARY_ALERTS / 2)
+    later = max(_just_above(_LATER_MARGIN * over_half_hours), level)
     kept = tuple(entry for entry in trial.rule.entries.values() if abs(entry.weight) >= _LIGHTEST)
     if level > sum(entry.weight for entry in kept if entry.weight > 0):
         raise UserError("no phrases that the model can hear tell the wanted calls from the others; give more calls")
@@ -115,19 +117,13 @@ class _Trial:
         entries = self.rule.entries
         numbers = {phrase: number for number, phrase in enumerate(entries)}
         weights = np.array([entry.weight for entry in entries.values()], float)
-        is_suggested = np.array([entry in self._suggested for entry in entries.values()], bool)
-        prior, signs = weights * is_suggested, np.sign(weights)
-        pull = np.where(is_suggested, _PULL_TO_SUGGESTED, _PULL_TO_NOTHING)
-        hearings = [*self.hear(examples, judging=False), *self.any_talk(_HALF_HOUR, _HALF_HOURS // 4)]
-        for _ in range(_PASSES):
-            samples = [
-                Sample(
-                    [(numbers[each.hit.phrase], each.share) for each in self.peak(heard)], kind is CallKind.WANTED, part
-                )
-                for heard, kind, part in hearings
-            ]
-            weights = fit(samples, weights, prior, pull, signs)
-            self.rule = _with_weights(self.rule, weights)
+        pull = np.where([entry in self._suggested for entry in entries.values()], _PULL_OF_SUGGESTED, _PULL_OF_FOUND)
+        hearings = [*self.hear(examples, judging=False), *self.any_talk(_TALK_SECONDS, _TALKS)]
+        samples = [
+            Sample([(numbers[each.hit.phrase], each.share) for each in self.peak(heard)], kind is CallKind.WANTED, part)
+            for heard, kind, part in hearings
+        ]
+        self.rule = _with_weights(self.rule, fit(samples, weights, pull))
 
     def hear(self, examples: Sequence[Example], judging: bool) -> Iterator[_Hearing]:
         """False alerts are judged on clear voices, as they give the most."""

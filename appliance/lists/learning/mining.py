@@ -18,11 +18,11 @@ from appliance.speech.phrases import MAX_PHRASE_CHARACTERS
 from appliance.speech.text_spotting import TextSpotter
 
 _LONGEST = 5  # words
-_FEWEST_PHONES = 8
-_FEWEST_GROUPS = 3
+_FEWEST_PHONES = 7
+_LONG_LIST = 1000  # phrases. One that two calls have is often chance, and helps only among very many such
 _LEAST_LOG_RATIO = 0.9
-_INNOCENT_SHARE = 0.25  # of the phrases
-_FIRST_WEIGHT = 0.4  # of the log ratio: the phrases of one call are far from independent
+_INNOCENT_SHARE = 0.4  # of the phrases
+_FIRST_WEIGHT = 0.2  # of the log ratio: the phrases of one call are far from independent
 _LOOKED_AT = 30  # runs for each one that is to be picked
 _BREAK = 0  # between two turns, in place of a word
 
@@ -32,7 +32,8 @@ Numbers = NDArray[np.int64]
 class Runs:
     """Every run of words that several calls have, apart from the words that `known` finds."""
 
-    def __init__(self, model: Model, examples: Sequence[Example], known: TextSpotter | None) -> None:
+    def __init__(self, model: Model, examples: Sequence[Example], known: TextSpotter | None, most: int) -> None:
+        self._most, self._fewest_groups = most, 2 if most > _LONG_LIST else 3
         numbering: defaultdict[str, int] = defaultdict(count(1).__next__, {"": _BREAK})
         numbers, sizes = [], []
         for example in examples:
@@ -47,7 +48,7 @@ class Runs:
         self._kinds, self._groups, self._weights = (
             np.array([getattr(example, name) for example in examples]) for name in ("kind", "group", "weight")
         )
-        phones = _phone_counts(model, self._vocabulary, np.bincount(self._words, minlength=1) >= _FEWEST_GROUPS)
+        phones = _phone_counts(model, self._vocabulary, np.bincount(self._words, minlength=1) >= self._fewest_groups)
         self._number_words = set(model.words_of(" ".join(map(str, [*range(101), 1000]))))
         self._index(phones[self._words])
 
@@ -63,7 +64,7 @@ class Runs:
             order = np.argsort(keys, kind="stable")
             starts, firsts = starts[order], np.flatnonzero(np.diff(keys[order], prepend=-1))
             times = np.diff(firsts, append=len(starts))
-            common = times >= _FEWEST_GROUPS
+            common = times >= self._fewest_groups
             long_enough = phones_before[starts[firsts] + length] - phones_before[starts[firsts]] >= _FEWEST_PHONES
             places.append(starts[np.repeat(common & long_enough, times)])
             counts.append(times[common & long_enough])
@@ -77,7 +78,7 @@ class Runs:
         once_a_call = (np.diff(runs, prepend=-1) != 0) | (np.diff(calls, prepend=-1) != 0)
         self._in_calls = runs[once_a_call], calls[once_a_call]
 
-    def pick(self, usable: NDArray[np.bool_], most: int) -> list[Entry]:
+    def pick(self, usable: NDArray[np.bool_]) -> list[Entry]:
         """From the usable calls, the most telling runs that are not mostly parts of each other."""
         (runs, calls), weights = self._in_calls, self._weights * usable
         of_kind = [weights * (self._kinds == kind) for kind in CallKind]
@@ -88,9 +89,9 @@ class Runs:
         unseen = 0.5 / max(min(of_kind[CallKind.WANTED].sum(), max(each.sum() for each in of_kind[1:])), 1)
         ratios = np.log((wanted + unseen) / (others + unseen))
         merits = (wanted - others) * ratios * self._audibility
-        covered, innocent = np.zeros(len(self._words), bool), int(most * _INNOCENT_SHARE)
+        covered, innocent = np.zeros(len(self._words), bool), int(self._most * _INNOCENT_SHARE)
         picked: dict[tuple[str, ...], Entry] = {}
-        for direction, room in ((1, most - innocent), (-1, innocent)):
+        for direction, room in ((1, self._most - innocent), (-1, innocent)):
             telling = np.flatnonzero(direction * ratios >= _LEAST_LOG_RATIO)
             best = telling[np.argsort(-merits[telling], kind="stable")][: room * _LOOKED_AT]
             for _, (run, text) in zip(range(room), self._apart(best, usable, covered), strict=False):
@@ -102,7 +103,7 @@ class Runs:
             places = self._places[self._firsts[run] : self._firsts[run + 1]]
             spans = places[usable[self._calls[places]], None] + np.arange(self._lengths[run])
             free = spans[~covered[spans].any(axis=1), 0]
-            if 2 * len(free) > len(spans) and len(set(self._groups[self._calls[free]].tolist())) >= _FEWEST_GROUPS:
+            if 2 * len(free) > len(spans) and len(set(self._groups[self._calls[free]].tolist())) >= self._fewest_groups:
                 words = [self._vocabulary[word] for word in self._words[spans[0]]]
                 is_a_number = sum(word in self._number_words for word in words) > 1  # of these calls, and no others
                 if len(text := " ".join(words)) <= MAX_PHRASE_CHARACTERS and not is_a_number:

@@ -19,8 +19,8 @@ class Sample(NamedTuple):
     importance: float
 
 
-def fit(samples: Sequence[Sample], start: Weights, prior: Weights, pull: Weights, signs: Weights) -> Weights:
-    """Each weight keeps its sign, and costs half its `pull` times its squared distance from its `prior`."""
+def fit(samples: Sequence[Sample], start: Weights, pull: Weights) -> Weights:
+    """Each weight keeps its sign, and costs half its `pull` times its squared distance from its `start`."""
     rows = np.repeat(np.arange(len(samples)), [len(sample.shares) for sample in samples])
     numbers, shares = np.array([pair for sample in samples for pair in sample.shares]).reshape(-1, 2).T
     columns = numbers.astype(np.int64)
@@ -35,11 +35,12 @@ def fit(samples: Sequence[Sample], start: Weights, prior: Weights, pull: Weights
     # These bound the curvature, so that no step can overshoot.
     bounds = importances * (sums(np.ones(len(start))) + 1) / 4
     steps, level_step = 1 / (back(bounds) + pull), 1 / bounds.sum()
+    signs = np.sign(start)
     weights = ahead = start
     level = level_ahead = float(np.median(sums(start)))
     for step in range(_STEPS):  # Nesterov's method
         errors = importances * (0.5 + np.tanh((sums(ahead) - level_ahead) / 2) / 2 - truths)
-        moved = signs * np.maximum(signs * (ahead - steps * (back(errors) + pull * (ahead - prior))), 0)
+        moved = signs * np.maximum(signs * (ahead - steps * (back(errors) + pull * (ahead - start))), 0)
         level_moved, momentum = level_ahead + level_step * errors.sum(), step / (step + 3)
         ahead, level_ahead = moved + momentum * (moved - weights), level_moved + momentum * (level_moved - level)
         weights, level = moved, level_moved

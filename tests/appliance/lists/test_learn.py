@@ -101,4 +101,4 @@ def test_the_regression_finds_the_weights_that_made_its_samples():
     rows = rng.random((4000, 3)) < 0.4
     wanted = rng.random(4000) < 1 / (1 + np.exp(1 - rows @ truth))
     samples = [Sample([(at, 1) for at in np.flatnonzero(row)], y, 1) for row, y in zip(rows, wanted, strict=True)]
-    assert fit(samples, np.zeros(3), np.zeros(3), np.full(3, 0.1), np.sign(truth)) == pytest.approx(truth, abs=0.25)
+    assert fit(samples, np.sign(truth) / 10, np.full(3, 0.1)) == pytest.approx(truth, abs=0.25)
