@@ -23,7 +23,7 @@ CALLS = Path(__file__).parents[2] / "examples" / "calls"
 LABELS = {"scam": "scam", "cancellation": "cancelling"}
 TRIAL_LIST = "scam-trial.toml"  # `scam` without the held-out campaigns, to be measured on them
 _DIALOGUES = "dialogues.jsonl"
-# Percent of the calls that were written to sound alike, heard very clearly. Through a line, under half as many alert.
+# Percent of the calls that were written to sound alike, heard very clearly. Through a line, about half as many alert.
 _FALSE_ALERTS = {"scam": 9, "cancellation": 15}
 _FOUND_PHRASES = {"scam": 3500, "cancellation": 150}
 _SPEECH_HOURS = 12

@@ -1,6 +1,6 @@
 """How a model would hear a transcript: it misses some phrases, is unsure of others, and hears some that are not there.
 
-The constants were measured with `en`, on read and synthetic speech through the simulated telephone line.
+The constants were measured with a cut-down `en`, on read and synthetic speech through the simulated telephone line.
 """
 
 from __future__ import annotations
