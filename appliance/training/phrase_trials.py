@@ -65,10 +65,10 @@ class PhraseTrial:
 def said_an_hour(phones: int) -> float:
     """A confidence is the chance that a hit is right, for a phrase said this often. Short words are the common ones.
 
-    Long phrases seldom fire by chance, so they get the benefit of the doubt: at the default threshold, a held-out one
-    of 6 to 8 sounds raises 0.8 false alarms an hour, and one of 9 to 13 raises 0.2.
+    At 12, a held-out phrase of five sounds or more raises about half a false alarm an hour at the default threshold.
+    A higher figure for longer phrases wins few hits, for twice the false alarms in conversation.
     """
-    return max(6 * (6 / phones) ** 2, min(5 * phones - 8, 60))
+    return max(12, 6 * (6 / phones) ** 2)
 
 
 def on_a_line(rng: Generator, audio: NDArray[np.int16], noises: Noises) -> NDArray[np.int16]:

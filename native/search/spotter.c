@@ -10,6 +10,9 @@
 enum { MOST_PENDING = 32, REMEMBERED = 8, SHORT_PHONES = 3 };
 /* Of a logit. The verifier forgives phones where the network is unsure, as in an accent, but music is unsure throughout. */
 static const float MOST_LIFT = 2.5f;
+/* In nats. The network hears a border inside many compounds, which costs the decoy; one that is further behind its part
+ * lacks some sounds. In held-out speech this stops four in five halves that would fire, and 2% of short words that should. */
+static const float DECOY_SLACK = 2;
 
 typedef struct spotter {
     tr_search base;
@@ -38,12 +41,16 @@ static bool same_words(const tr_result *one, const tr_result *other) { return on
 
 static bool is_decoy(const tr_spotter_spec *spec, const tr_result *hit) { return spec->places[hit->label].phrase >= spec->first_decoy; }
 
+static bool hides(const tr_result *decoy, const tr_result *part) {
+    return decoy->logit >= fminf(part->logit, 0) && decoy->score > part->score - DECOY_SLACK;
+}
+
 /* Where both are likely, the one that explains more of the audio is what was said: "calling card", not "card".
  * A wording that two patterns have goes to the first. */
 static bool beats(const tr_spotter_spec *spec, const tr_result *one, const tr_result *other) {
+    if (is_decoy(spec, one) != is_decoy(spec, other)) return is_decoy(spec, one) ? hides(one, other) : !hides(other, one);
     if (one->score == other->score && one->logit == other->logit) return one->label < other->label;
-    if (!same_words(one, other) && (one->logit < 0 || other->logit < 0)) return one->logit > other->logit;
-    return is_decoy(spec, one) == is_decoy(spec, other) ? one->score > other->score : is_decoy(spec, one);
+    return same_words(one, other) || (one->logit >= 0 && other->logit >= 0) ? one->score > other->score : one->logit > other->logit;
 }
 
 /* The likeliest pronunciation of the words on a path, as one step. */
