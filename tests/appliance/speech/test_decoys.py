@@ -1,7 +1,5 @@
 """Half of a compound does not fire, and the longer words that see to it harm nothing else."""
 
-from dataclasses import replace
-
 import pytest
 
 from appliance.speech.decoder import Decoder
@@ -14,10 +12,7 @@ from tests.rig.speech import synthetic
 
 @pytest.fixture(scope="module", params=["en", "en-large"])
 def model(request):
-    model = load_model(request.param)
-    model.long_words = "\ncardholder\ncardholders\ncards\ndiscard\npassword\npostcard\nsomething\n"
-    model.spotting = replace(model.spotting, onward_slack=4)
-    return model
+    return load_model(request.param)
 
 
 def heard(model, text, *phrases):

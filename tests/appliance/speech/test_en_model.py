@@ -12,7 +12,6 @@ from firmware_iface.recording import read_mono
 from tests.rig.speech import at_level, prompt, silence
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "phrases"
-COMPOUND = pytest.mark.xfail(reason="a known weak point: en hears two words in this compound", strict=True)
 PHRASES = ["password", "pound key", "operator", "calling card", "collect", "yes", "hello", "help"]
 
 
@@ -63,7 +62,7 @@ def test_times_lie_within_a_fifth_of_a_second(en, name, word):
 
 @pytest.mark.parametrize(
     ("name", "word"),
-    [("digits/yesterday", "yes"), ("digits/16", "six"), pytest.param("vm-password", "pass", marks=COMPOUND)],
+    [("digits/yesterday", "yes"), ("digits/16", "six"), ("vm-password", "pass")],
 )
 def test_a_word_inside_a_longer_one_does_not_fire(en, name, word):
     assert heard(en, silence(1), prompt(name), silence(1), phrases=[word]) == []
