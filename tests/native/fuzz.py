@@ -107,6 +107,7 @@ def random_calls(rng, model, plans, speech, count):
 
 
 def plans_for(model):
+    model = model.in_language("es") if model.language_code != "en" else model
     rule = phrase_rule(dict.fromkeys(PHRASES, "value"), Origin("fuzz"), among_other_words=True)
     grammar = read_grammar(model, [], rules=[rule, replace(rule, body=Repeat(rule.body.items[1], 1, None))])
     return [
