@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from appliance.reporting.events import Event
 from appliance.reporting.output import Output, OutputContext, OutputError
-from appliance.reporting.outputs.notify.wording import notification_of
+from appliance.reporting.wording import notification_of
 
 STANDARD_OUTPUT = 1
 STUCK_SECONDS = 10

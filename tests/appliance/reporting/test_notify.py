@@ -9,8 +9,8 @@ from appliance.errors import UserError
 from appliance.reporting.event_types import AlertEvent, CallFacts, LastingFaultEvent
 from appliance.reporting.events import Event
 from appliance.reporting.outputs.notify import NotifySettings
-from appliance.reporting.outputs.notify.wording import notification_of
 from appliance.reporting.settings import ReportingSettings
+from appliance.reporting.wording import notification_of
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
 from tests.rig.receivers import MailServer, WebServer

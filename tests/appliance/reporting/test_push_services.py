@@ -12,8 +12,8 @@ from requests.adapters import HTTPAdapter
 from appliance.reporting.event_types import AlertEvent, CallFacts
 from appliance.reporting.events import Event
 from appliance.reporting.outputs.notify import sender
-from appliance.reporting.outputs.notify.wording import notification_of
 from appliance.reporting.request_output import Blame
+from appliance.reporting.wording import notification_of
 from tests.rig.receivers import WebServer
 
 BOT, USER, APP = "123456789:s3cret-AAbb_cc", "u" * 30, "s3cret" * 5

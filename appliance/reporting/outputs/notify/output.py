@@ -19,9 +19,9 @@ from appliance.reporting.events import Event
 from appliance.reporting.network import tls_context
 from appliance.reporting.output import OutputContext
 from appliance.reporting.outputs.notify import NotifySettings
-from appliance.reporting.outputs.notify.wording import Notification, notification_of
 from appliance.reporting.request_output import Blame, RefusalError, RequestOutput
 from appliance.reporting.settings import ReportingSettings
+from appliance.reporting.wording import Notification, notification_of
 
 PATIENCE_SECONDS = 90
 CHECK_AFTER_SECONDS = 3  # so that the lines start first

@@ -19,8 +19,8 @@ from requests.adapters import HTTPAdapter
 
 from appliance.reporting.network import explain
 from appliance.reporting.outputs.notify import NotifySettings
-from appliance.reporting.outputs.notify.wording import Notification
 from appliance.reporting.request_output import Blame, RefusalError, http_refusal
+from appliance.reporting.wording import Notification
 
 TABLE = NotifySettings.table
 LOGIN_CODES = (530, 534, 535)
