@@ -42,7 +42,7 @@ static bool same_words(const tr_result *one, const tr_result *other) { return on
 static bool is_decoy(const tr_spotter_spec *spec, const tr_result *hit) { return spec->places[hit->label].phrase >= spec->first_decoy; }
 
 static bool hides(const tr_result *decoy, const tr_result *part) {
-    return decoy->logit >= fminf(part->logit, 0) && decoy->score > part->score - DECOY_SLACK;
+    return decoy->logit >= 0 && decoy->score > part->score - DECOY_SLACK;
 }
 
 /* Where both are likely, the one that explains more of the audio is what was said: "calling card", not "card".

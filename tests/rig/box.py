@@ -16,11 +16,11 @@ LINE = '[[line]]\nname = "home"\nsource = "audiosocket:127.0.0.1:9"\nphrases = [
 
 
 class Box(ExitStack):
-    def __init__(self, folder, text=LINE, lines=list):
+    def __init__(self, folder, text=LINE, lines=list, model="en-gaussian"):
         super().__init__()
         folder.mkdir(exist_ok=True)
         self.path, self.state_dir = folder / "tipring.toml", folder / "state"
-        self.path.write_text(f'state_dir = "state"\nmodel = "en-gaussian"\n{text}')
+        self.path.write_text(f'state_dir = "state"\nmodel = "{model}"\n{text}')
         running = RunningConfig(self.path)
         self.reporter = Reporter(running.config.reporting, self.state_dir)
         self.callback(self.reporter.close)

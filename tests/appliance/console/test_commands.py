@@ -256,7 +256,7 @@ def test_a_script_that_ends_in_the_middle_of_a_command_fails(daemon, script):
 def test_the_guide_for_a_relative_can_be_typed_as_it_stands(tmp_path):
     guide = (Path(__file__).parents[3] / "docs/guide-relative.md").read_text()
     typed = re.findall(r"^(?:set|list use|caller add) .*", guide.replace("ntfys://ntfy.sh", "ntfy://127.0.0.1:9"), re.M)
-    with Box(tmp_path, '[[line]]\nname = "home"\nsource = "alsa:usb:9-9.9"\n') as box:
+    with Box(tmp_path, '[[line]]\nname = "home"\nsource = "alsa:usb:9-9.9"\n', model="en") as box:
         for command in typed:
             box.type(command)
         [action], [line] = box.control.config.actions, box.control.config.lines

@@ -78,7 +78,7 @@ def test_the_examples_take_several_calls_at_once_over_audiosocket(pbx):
         ("operator", "3"),
         ("operator", *["what is the weather like"] * 3),
         ("directory-cs", "Marie Svobodová", "ne děkuji", "jaké bude zítra počasí", "technická podpora", "ano"),
-        ("directory-cs", "Jan Novák prosím", "1"),
+        ("directory-cs", "Marie Svobodová prosím", "1"),
     ]
     with ThreadPoolExecutor(len(calls)) as callers:
         events = list(callers.map(lambda call: call_over_audiosocket(pbx, *call), calls))
@@ -90,7 +90,7 @@ def test_the_examples_take_several_calls_at_once_over_audiosocket(pbx):
         ("placed", {"call_type": "person to person"}),
         ("operator", {}),
         ("connect", {"name": "302", "confirm": "yes"}),
-        ("connect", {"name": "201", "confirm": "yes"}),
+        ("connect", {"name": "202", "confirm": "yes"}),
     ]
     assert not pbx[0].events("dtmf")  # the lines did not ask for them
 
