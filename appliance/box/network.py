@@ -54,7 +54,7 @@ def set_address(kind: str, address: str, gateway: str = "", servers: str = "") -
 def fixed_settings(kind: str, address: str, gateway: str, servers: str) -> str:
     """Without name servers, the gateway is asked."""
     own = _own_address(address)
-    settings = ["MulticastDNS=resolve", f"Address={own}"]
+    settings = ["MulticastDNS=yes", f"Address={own}"]
     if gateway:
         way = _host(gateway)
         if way == own.ip or not (way in own.network or (way.version == own.version == 6 and way.is_link_local)):

@@ -20,7 +20,7 @@ from appliance.errors import UserError
     ],
 )
 def test_a_fixed_address(typed, settings):
-    assert fixed_settings("wired", *typed).partition("[Network]")[2].split() == ["MulticastDNS=resolve", *settings]
+    assert fixed_settings("wired", *typed).partition("[Network]")[2].split() == ["MulticastDNS=yes", *settings]
 
 
 @pytest.mark.parametrize(
