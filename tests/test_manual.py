@@ -14,6 +14,7 @@ from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.phrase_review import review
 from appliance.speech.phrases import read_phrase_file
 from appliance.training.hmm.language_files import read_language
+from tests.benchmarks import headlines
 from tests.rig.command import tipring
 from tests.rig.speech import PROMPTS
 
@@ -90,3 +91,13 @@ def test_links(page):
         assert target.exists(), name
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_plot_and_the_repeated_figures_are_those_of_the_measurements():
+    cure = "run: python -m tests.benchmarks.headlines"
+    _, measures = headlines.headlines()
+    for page in map(Path.read_text, headlines.REPEATING_PAGES):
+        assert "| Equal error in accented conversation |" in page
+        assert page == headlines.with_headlines(page), cure
+    labels = re.findall(r">([^<]*%[^<]*)</text>", headlines.PLOT.read_text())
+    assert labels == [cell for cells in measures.values() for cell in cells if "%" in cell], cure

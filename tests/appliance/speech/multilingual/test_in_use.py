@@ -83,7 +83,7 @@ def test_a_language_that_was_never_measured_says_so_and_a_hopeless_one_is_refuse
 
 
 def test_the_manual_has_the_errors_that_the_model_carries():
-    listed = re.findall(r"`(\w+)` [\w ]+ \| (\d+)%", (ROOT / "docs/languages.md").read_text())
+    listed = re.findall(r"`(\w+)` [\w ]+ \| (\d+)%", (ROOT / "docs/measurements.md").read_text())
     assert dict(listed) == {code: f"{100 * error:.0f}" for code, error in load_model("multi").phone_errors.items()}
     assert model_path("multi").stat().st_size < 12e6
 
