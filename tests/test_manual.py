@@ -19,7 +19,7 @@ from tests.rig.command import tipring
 from tests.rig.speech import PROMPTS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a daemon, corpora or recordings; their own tests run them.
 ONLY_PARSED = {"console", "train", "enroll", "run", "doctor", "bench"}
 
@@ -101,3 +101,16 @@ def test_the_plot_and_the_repeated_figures_are_those_of_the_measurements():
         assert page == headlines.with_headlines(page), cure
     labels = re.findall(r">([^<]*%[^<]*)</text>", headlines.PLOT.read_text())
     assert labels == [cell for cells in measures.values() for cell in cells if "%" in cell], cure
+
+
+def test_only_the_pages_of_a_file_format_table_keys():
+    """test_config.py holds the config's tables to its declared keys; a second table would go stale."""
+    assert {page.stem for page in PAGES if "\n| Key |" in page.read_text()} == {"config", "dialogs"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_paths_and_modules_that_it_names_exist(page):
+    text = page.read_text()
+    paths = re.findall(r"`((?:appliance|examples|firmware_iface|images|native|systemd|tests)/[\w./-]*)`", text)
+    modules = [name.replace(".", "/") + ".py" for name in re.findall(r"python -m ((?:appliance|tests)[\w.]+)", text)]
+    assert [path for path in paths + modules if not (ROOT / path).exists()] == []
