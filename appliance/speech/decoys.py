@@ -5,8 +5,8 @@ Nothing in the sound of "password" says that "pass" has not ended; only knowing 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 
 from appliance.speech.model import Model
@@ -14,17 +14,20 @@ from appliance.speech.patterns import Pattern, PatternStep
 from appliance.speech.phones import Pronunciation
 from appliance.speech.phrases import Phrase
 from appliance.speech.word_graph import Word
+from appliance.speech.word_index import WordIndex
 
 LEAST_PHONES = 3  # of each part: a plural's ending makes no other word
 _MOST_A_WORD = 120  # the shortest are taken; "over" begins hundreds
 _MOST_WORDS = 500  # the first so many of a search get decoys
+
+_index = lru_cache(1)(WordIndex)
 
 
 def decoys(model: Model, patterns: Sequence[Pattern]) -> list[Pattern]:
     if not model.long_words:
         return []
     words = list(dict.fromkeys(word for pattern in patterns for word in _lone_words(pattern)))[:_MOST_WORDS]
-    spelled = {word: _spelled_with(word.text, model.long_words) for word in words}
+    spelled = {word: _spelled_with(word.text.casefold(), _index(model.long_words)) for word in words}
     known = model.pronounce({longer for found in spelled.values() for longer in found})
     chosen = {
         longer: Word(longer, known[longer])
@@ -32,7 +35,13 @@ def decoys(model: Model, patterns: Sequence[Pattern]) -> list[Pattern]:
         for longer in found
         if any(_is_part(*ways) for ways in product(word.pronunciations, known[longer]))
     }
-    return [Pattern(text, ((), (PatternStep(0, Phrase(text, (((word,),),))),)), (1,)) for text, word in chosen.items()]
+    return list(map(_pattern_of, chosen.values()))
+
+
+def _pattern_of(word: Word) -> Pattern:
+    item = ((word,),)
+    step = PatternStep(0, Phrase(word.text, (item,)))
+    return Pattern(word.text, places=((), (step,)), ends=(1,))
 
 
 def _lone_words(pattern: Pattern) -> Iterator[Word]:
@@ -41,11 +50,8 @@ def _lone_words(pattern: Pattern) -> Iterator[Word]:
     return (word for (word,) in readings if len(word.pronunciations[0]) >= LEAST_PHONES)
 
 
-def _spelled_with(part: str, long_words: str) -> list[str]:
-    part = part.casefold()
-    found = re.findall(f"\n({re.escape(part)}.+)", long_words)
-    for ending in re.finditer(f"{re.escape(part)}\n", long_words):
-        found.append(long_words[long_words.rfind("\n", 0, ending.start()) + 1 : ending.end() - 1])
+def _spelled_with(part: str, long_words: WordIndex) -> list[str]:
+    found = [word for word in long_words.beginning_with(part) if word != part] + long_words.ending_with(part)
     return sorted(found, key=len)[:_MOST_A_WORD]
 
 

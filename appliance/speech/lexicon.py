@@ -6,7 +6,7 @@ import mmap
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,14 +34,10 @@ def pronounce(words: Iterable[str]) -> dict[str, tuple[Pronunciation, ...]]:
     return found | dict(zip(unknown, _guess(unknown), strict=True))
 
 
+@lru_cache(1 << 12)
 def look_up(word: str) -> tuple[Pronunciation, ...]:
     text, key = _cmudict(), word.encode()
-
-    def word_after(offset: int) -> bytes:
-        start = text.find(b"\n", offset) + 1
-        return text[start : text.find(b" ", start)].partition(b"(")[0]
-
-    near = _SCAN_BYTES * bisect_left(range(0, len(text) - 64, _SCAN_BYTES), key, key=word_after)
+    near = _SCAN_BYTES * bisect_left(range(0, len(text) - 64, _SCAN_BYTES), key, key=_word_after)
     stretch = (b"\n" if near <= 2 * _SCAN_BYTES else b"") + text[max(near - 2 * _SCAN_BYTES, 0) : near + _SCAN_BYTES]
     entries, start = [], 0
     while (start := stretch.find(b"\n" + key, start) + 1) and (end := stretch.find(b"\n", start)) > 0:
@@ -49,6 +45,13 @@ def look_up(word: str) -> tuple[Pronunciation, ...]:
         if head.partition(b"(")[0] == key:
             entries.append(tuple(phones.partition(b"#")[0].translate(None, b"012").decode().split()))
     return tuple(dict.fromkeys(entries))
+
+
+@cache
+def _word_after(offset: int) -> bytes:
+    text = _cmudict()
+    start = text.find(b"\n", offset) + 1
+    return text[start : text.find(b" ", start)].partition(b"(")[0]
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from appliance.errors import UserError
@@ -11,7 +12,7 @@ from appliance.speech.model import Model
 from appliance.speech.pattern_syntax import Shape, is_pattern, read_shape
 from appliance.speech.phrases import Phrase, check_count, pronounce_phrases, without_phones
 
-_BATCH = 1000  # so that a list past the limit is refused before all of it is pronounced
+_BATCH_CHARACTERS = 200_000  # so that a list past the limit is refused before all of it is pronounced
 
 
 class PatternStep(NamedTuple):
@@ -51,15 +52,14 @@ def pronounce_patterns(model: Model, texts: Sequence[str]) -> list[Pattern]:
     """A Pattern for each text; UserError names the first that is malformed, cannot be pronounced or is too much."""
     check_count(texts)
     patterns, sounds = [], 0
-    for batch in (texts[first : first + _BATCH] for first in range(0, len(texts), _BATCH)):
+    for batch in _batches(texts):
         shapes = [read_shape(text) for text in batch]
         said = _pronounce_runs(model, batch, shapes)
         for text, shape in zip(batch, shapes, strict=True):
             places = tuple(tuple(PatternStep(run.source, said[run.text]) for run in runs) for runs in shape.places)
             patterns.append(Pattern(without_phones(text), places, shape.ends))
-            sounds += (
-                sum(step.words.sound_count + model.choice_sounds for step in patterns[-1].steps) - model.choice_sounds
-            )
+            sizes = [said[run.text].sound_count for runs in shape.places for run in runs]
+            sounds += sum(sizes) + model.choice_sounds * (len(sizes) - 1)
             if sounds > model.most_sounds:
                 raise UserError(
                     f"phrase {text[:60]!r}: with this one, number {len(patterns)}, the phrases pass the limit of "
@@ -76,13 +76,21 @@ def distinct(patterns: Sequence[Pattern]) -> list[Pattern]:
     return list(first.values())
 
 
+def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
+    """Few and large, as each may have to start espeak-ng."""
+    ends = accumulate(map(len, texts))
+    return (list(batch) for _, batch in groupby(texts, lambda _: next(ends) // _BATCH_CHARACTERS))
+
+
 def _pronounce_runs(model: Model, texts: Sequence[str], shapes: Sequence[Shape]) -> dict[str, Phrase]:
     runs = list(dict.fromkeys(run.text for shape in shapes for runs in shape.places for run in runs))
     try:
         return dict(zip(runs, pronounce_phrases(model, runs), strict=True))
     except UserError as error:
         if len(texts) == 1:
-            raise UserError(f"in {texts[0]!r}: {error}") if is_pattern(texts[0]) else error from None
+            if is_pattern(texts[0]):
+                raise UserError(f"in {texts[0]!r}: {error}") from None
+            raise
     half = len(texts) // 2  # until the text to blame is alone, or the runs are few enough
     return _pronounce_runs(model, texts[:half], shapes[:half]) | _pronounce_runs(model, texts[half:], shapes[half:])
 

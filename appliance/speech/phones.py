@@ -30,6 +30,7 @@ class PhoneSet:
     def __init__(self, phones: Iterable[str]) -> None:
         self.phones = tuple(phones)
         self._index = {phone: index for index, phone in enumerate(self.phones)}
+        self._first, self._last = Place.FIRST * len(self), Place.LAST * len(self)
         self.blank = len(Place) * len(self)
         self.outputs = self.blank + 1
 
@@ -37,10 +38,11 @@ class PhoneSet:
         return len(self.phones)
 
     def tagged(self, word: Pronunciation) -> list[int]:
-        return [
-            ((index == 0) * Place.FIRST + (index == len(word) - 1) * Place.LAST) * len(self) + self._index[phone]
-            for index, phone in enumerate(word)
-        ]
+        outputs = [self._index[phone] for phone in word]
+        if outputs:
+            outputs[0] += self._first
+            outputs[-1] += self._last
+        return outputs
 
 
 ENGLISH = PhoneSet(PHONES)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from appliance.errors import UserError
@@ -61,7 +62,7 @@ def written_key(text: str) -> str:
 
 
 def without_phones(text: str) -> str:
-    return _BY_HAND.sub(r"\1", text).strip()
+    return (_BY_HAND.sub(r"\1", text) if "[" in text else text).strip()
 
 
 def check_count(texts: Sequence[str]) -> None:
@@ -79,12 +80,16 @@ def pronounce_phrases(model: Model, texts: Sequence[str]) -> list[Phrase]:
     spelled = (item for items in parsed for item in items if not isinstance(item, Word))
     known = model.pronounce({word for item in spelled for reading in item for word in reading.split()})
 
+    @cache
+    def usable(*written: str) -> Item:
+        readings = (tuple(Word(word, known[word]) for word in reading.split()) for reading in written)
+        return tuple(reading for reading in readings if all(word.pronunciations for word in reading))
+
     def said(text: str, item: Word | list[str]) -> Item:
         if isinstance(item, Word):
             return ((item,),)
-        readings = tuple(tuple(Word(word, known[word]) for word in reading.split()) for reading in item)
-        if usable := tuple(reading for reading in readings if all(word.pronunciations for word in reading)):
-            return usable
+        if readings := usable(*item):
+            return readings
         raise UserError(f"phrase {text!r}: {item[0]!r} cannot be pronounced; respell it, or add its phones in brackets")
 
     phrases = []
@@ -98,6 +103,9 @@ def pronounce_phrases(model: Model, texts: Sequence[str]) -> list[Phrase]:
 def _parse(model: Model, text: str) -> Iterable[Word | list[str]]:
     if len(text) > MAX_PHRASE_CHARACTERS:
         raise UserError(f"phrase {text[:30]!r}...: is longer than the limit of {MAX_PHRASE_CHARACTERS} characters")
+    if "[" not in text and "]" not in text:
+        yield from model.readings(text)
+        return
     if re.search(r"[\[\]]", _BY_HAND.sub("", text)):
         raise UserError(
             f"phrase {text!r}: brackets must follow a word and hold its phones, as in tomato [T AH M AA T OW]"
