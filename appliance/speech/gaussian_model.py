@@ -17,7 +17,7 @@ from appliance.speech.multilingual.catalogue import can_be_spelled, known_langua
 from appliance.speech.network import NetworkBuilder, States
 from appliance.speech.phones import Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
-from appliance.speech.spoken_forms import Readings
+from appliance.speech.spoken_numbers import Readings
 from appliance.speech.triphones import POSITIONS, Triphones
 from appliance.speech.word_graph import WordGraph
 from native._decoder import ffi, lib

@@ -9,7 +9,8 @@ from typing import Any
 
 from appliance.speech import lexicon
 from appliance.speech.phones import PHONES, Pronunciation
-from appliance.speech.spoken_forms import Readings, spoken_forms
+from appliance.speech.spoken_forms import spoken_forms
+from appliance.speech.spoken_numbers import Readings
 
 FORMAT_VERSION = 1
 _KEYS = {"version", "code", "phones", "questions", "dictionary", "numbers", "rewrites", "letters", "words"}

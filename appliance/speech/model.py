@@ -20,7 +20,8 @@ from appliance.speech.multilingual.catalogue import code_of, known_language, nam
 from appliance.speech.network import MUMBLE_JUNCTION, Mumble, NetworkBuilder, States
 from appliance.speech.phones import PHONES, Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
-from appliance.speech.spoken_forms import Readings, spoken_forms
+from appliance.speech.spoken_forms import spoken_forms
+from appliance.speech.spoken_numbers import Readings
 from appliance.speech.verifier import Verifier
 from appliance.speech.word_graph import WordGraph
 
@@ -28,7 +29,8 @@ RATE = 8000
 DEFAULT_MODEL, LARGE_MODEL, MULTILINGUAL_MODEL = "en", "en-large", "multi"
 _ENGLISH_MODELS = (DEFAULT_MODEL, LARGE_MODEL, "en-gaussian")
 BUILT_IN = Path(__file__).parent.parent / "models"
-_CHUNK = re.compile(r"(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")  # a number is read with the word after it
+# A number is read with the words beside it, as in "Jan. 5" and "$2 million".
+_CHUNK = re.compile(r"(?:\S++\s++(?=[0-9]))?(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")
 _KINDS = {
     "neural": "appliance.speech.neural_model:NeuralModel",
     "multilingual": "appliance.speech.multilingual.model:MultilingualModel",

@@ -18,7 +18,7 @@ from appliance.speech.network import UNLIMITED, Mumble, NetworkBuilder, States
 from appliance.speech.neural_scorer import network_scorer
 from appliance.speech.phones import Pronunciation
 from appliance.speech.recognition_settings import RecognitionSettings
-from appliance.speech.spoken_forms import Readings
+from appliance.speech.spoken_numbers import Readings
 from appliance.speech.word_graph import GARBAGE, WordGraph
 from native._decoder import ffi, lib
 

@@ -14,7 +14,7 @@ from appliance.speech.multilingual.folding import Folding
 from appliance.speech.multilingual.spelling import Spelling
 from appliance.speech.neural_model import NeuralModel
 from appliance.speech.phones import Pronunciation
-from appliance.speech.spoken_forms import Readings
+from appliance.speech.spoken_numbers import Readings
 
 PHONE_ERRORS = "phone_errors"  # a setting: the share of wrong phones for held-out speakers, by language
 ADAPTED_TO = "adapted_to"  # a setting: the tag of the only language that the model is now for

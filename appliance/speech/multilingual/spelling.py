@@ -11,7 +11,7 @@ from appliance.speech.multilingual.catalogue import KnownLanguage
 from appliance.speech.multilingual.folding import Folding
 from appliance.speech.multilingual.written_forms import SIGNS, written_forms
 from appliance.speech.phones import Pronunciation
-from appliance.speech.spoken_forms import Readings
+from appliance.speech.spoken_numbers import Readings
 
 _LONGEST_WORD = 100  # espeak-ng cuts off what is much longer
 _LETTER_NAME = re.compile(r"\w\.")

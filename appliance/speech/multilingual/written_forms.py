@@ -7,7 +7,7 @@ import unicodedata
 
 from appliance.speech.language import written_form
 from appliance.speech.multilingual.catalogue import KnownLanguage
-from appliance.speech.spoken_forms import Readings
+from appliance.speech.spoken_numbers import Readings
 
 SIGNS = "%&+@=°€$£"
 _MOST_DIGITS = 9  # in a number that is read as a whole

@@ -14,6 +14,7 @@ from appliance.speech.phones import PHONES
 from appliance.speech.phrase_review import review
 from appliance.speech.phrases import MAX_PHRASES, pronounce_phrases, read_phrase_file
 from appliance.speech.spoken_forms import spoken_forms
+from appliance.speech.text_spotting import TextSpotter
 
 
 def test_every_cmudict_pronunciation_is_found():
@@ -80,12 +81,46 @@ def test_written_forms_are_read_as_people_say_them(written, readings):
         ("No. 5", ["number five"]),
         ("3-5 days", ["three five days", "three to five days"]),
         ("$5k", ["five thousand dollars"]),
+        ("$2.5 million", ["two point five million dollars", "two and a half million dollar"]),
+        ("£1.25bn", ["one point two five billion pounds"]),
+        ("$3 trillion", ["three trillion dollars"]),
+        ("$5.5", ["five dollars and fifty cents", "five point five dollars"]),
+        ("$0.99", ["ninety nine cents"]),
+        ("a $.99 fee", ["a ninety nine cents fee", "a ninety nine cent fee"]),
+        ("£0.01", ["one penny"]),
+        ("$1,500", ["one thousand five hundred dollars", "fifteen hundred dollars"]),
+        ("$2450", ["two thousand four hundred fifty dollars", "twenty four hundred and fifty dollars"]),
+        ("$5 dollars", ["five dollars"]),
+        ("$5-$10", ["five to ten dollars", "five dollars to ten dollars"]),
+        ("9.99 €", ["nine euros and ninety nine cents", "nine ninety nine"]),
+        ("2 $5 bills", ["two five dollars bills", "two five dollar bills"]),
+        ("50¢", ["fifty cents"]),
+        (".5", ["zero point five", "point five"]),
+        ("at -5", ["at minus five", "at five"]),
+        ("1½", ["one and a half"]),
+        ("2 3/4", ["two and three quarters"]),
+        ("7.30 pm", ["seven thirty p. m."]),
+        ("14:00", ["fourteen o'clock", "fourteen hundred"]),
+        ("09:30", ["nine thirty", "oh nine thirty"]),
+        ("555.12.34", ["five hundred fifty five twelve thirty four", "five five five dot twelve dot thirty four"]),
+        ("the 2000s", ["the two thousands"]),
+        ("10000000", ["ten million"]),
+        ("John Li", ["john li"]),
+        ("AT&T", ["a. t. and t"]),
+        ("Visa™ Apple®", ["visa apple"]),
+        ("Æon Đặng", ["aeon dang"]),
     ],
 )
 def test_numerals_and_dates_with_the_likeliest_saying_first(written, sayings):
     found = list(map(" ".join, product(*spoken_forms(written))))
     assert found[0] == sayings[0]
     assert set(sayings) <= set(found)
+
+
+@pytest.mark.parametrize("text", ["Jan. 5", "No. 5", "5 May", "$2.5 million", "50 €", "1 1/2", "9:05 pm"])
+def test_a_transcript_holds_a_phrase_that_is_written_as_it_is(en, text):
+    spotter = TextSpotter(en, pronounce_patterns(en, [text]))
+    assert [found.phrase for found in spotter.find(en.words_of(f"so it is {text} then"))] == [text]
 
 
 def test_a_pronunciation_by_hand_replaces_the_word_and_is_left_out_of_the_name(en):
@@ -106,7 +141,7 @@ def test_limits(en, texts):
         pronounce_phrases(en, texts)
 
 
-@given(st.text(max_size=12) | st.text("0123456789$:.,/sthpmivxay -", max_size=12))
+@given(st.text(max_size=12) | st.text("0123456789$€:.,/sthpmivxay -", max_size=12))
 def test_any_text_is_pronounced_or_refused(en, text):
     try:
         [phrase] = pronounce_phrases(en, [text])
