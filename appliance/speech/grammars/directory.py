@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from appliance.speech.grammars.rules import Choice, Expansion, GrammarFile, Origin, Rule, Series, Tag, Token
@@ -13,17 +14,19 @@ from appliance.speech.phrases import without_phones
 
 MAX_NAMES = 30_000
 _MOST_TITLE_ROWS = 10
-_NAME = re.compile(
-    r"(?:(?:full|display|employee|staff|contact) ?)?names?|person|contact|employee|phrases?|jméno|nombre|nom"
+# Headings. Where a table has several of one kind, the earlier pattern wins.
+_FULL_NAME = ("(full|display) ?name",)
+_NAME = ("((employee|staff|contact) ?)?names?|jméno|nombre|nom|naam|nome", "person|contact|employee|phrases?")
+_FIRST_NAME = ("(first|given|fore) ?name|first|vorname|prénom|voornaam",)
+_LAST_NAME = ("(last|family|sur) ?name|last|nachname|příjmení|apellidos?|achternaam|cognome",)
+_VALUE = (
+    "values?",
+    "ext|extn|extension|linka|klapka|extensión|durchwahl|poste|toestel|interno",
+    "((tele)?phone ?)?(number)?",
+    "id|code",
 )
-_NAME_PARTS = (
-    re.compile(r"(?:first|given|fore) ?name|first|vorname|prénom"),
-    re.compile(r"(?:last|family|sur) ?name|last|nachname"),
-)
-_VALUE = re.compile(
-    r"values?|ext|extn|extension|(?:(?:tele)?phone ?)?(?:number)?|id|code|linka|klapka|extensión|durchwahl|poste"
-)
-_DETAIL = re.compile(r"details?|department|dept|team|office|location|title|oddělení|departamento|abteilung")
+_DETAIL = ("details?", "department|dept|team|oddělení|departamento|abteilung", "office|location", "title")
+_NOT_A_FIRST_NAME = re.compile(r"\s*(jr|sr|i+|inc|ltd)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\s\[]+(?:\s*\[[^\]]*\])?|\S+")
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
 
@@ -42,9 +45,7 @@ def parse_directory(path: Path, text: str) -> GrammarFile:
     entries: list[tuple[Expansion, float]] = []
     for cells, place in rows:
         cells += [""] * (max(*names, value_at, detail_at) + 1 - len(cells))
-        family, comma, given = " ".join(cells[at] for at in names).strip().partition(",")
-        name = f"{given} {family}".strip() if comma and not re.match(r"\s*(jr|sr|i+|inc|ltd)\b", given, re.I) else ""
-        name = name or f"{family}{given}"
+        name = _name([cells[at] for at in names])
         value = cells[value_at] if has_values else without_phones(name)
         if not (any(map(str.isalnum, name)) and value):
             raise place.error(f"this row has no {'name' if value else 'value'}")
@@ -56,6 +57,14 @@ def parse_directory(path: Path, text: str) -> GrammarFile:
     document.add_rule(Rule("name", Choice(tuple(entries)), True, Origin(str(path), 1)))
     document.declare("root", "name", Origin(str(path), 1))
     return document
+
+
+def _name(parts: list[str]) -> str:
+    """As it is said. Beside a column for one part, a column headed "name" may hold the other part, or both."""
+    words = [set(re.findall(r"\w+", part.casefold())) for part in parts]
+    parts = [part for part, own in zip(parts, words, strict=True) if not any(own < other for other in words)]
+    family, comma, given = " ".join(parts).strip().partition(",")
+    return f"{given} {family}".strip() if comma and not _NOT_A_FIRST_NAME.match(given) else f"{family}{given}"
 
 
 def _rows(file: str, text: str) -> Iterator[tuple[list[str], Origin]]:
@@ -73,15 +82,17 @@ def _rows(file: str, text: str) -> Iterator[tuple[list[str], Origin]]:
         raise Origin(file, line).error(f"a quote in this row is never closed, or is out of place ({error})") from error
 
 
-def _find(pattern: re.Pattern[str], cells: list[str]) -> list[int]:
-    """The first with such a heading, if any."""
-    headings = (re.sub(r"[\W_]+", " ", cell).strip().lower() for cell in cells)
-    return [at for at, heading in enumerate(headings) if heading and pattern.fullmatch(heading)][:1]
+def _find(patterns: Sequence[str], cells: list[str]) -> list[int]:
+    """The best column with such a heading, if any."""
+    headings = [re.sub(r"[\W_]+", " ", cell).strip().lower() for cell in cells]
+    found = (at for pattern in patterns for at, text in enumerate(headings) if text and re.fullmatch(pattern, text))
+    return list(islice(found, 1))
 
 
 def _columns(cells: list[str], place: Origin) -> tuple[list[int], int, int] | None:
     """Of the name's parts, the value and the detail, if these cells are headings. One that is missing is past them."""
-    if not (names := _find(_NAME, cells) or [at for part in _NAME_PARTS for at in _find(part, cells)]):
+    full, name, first, last = (_find(kind, cells) for kind in (_FULL_NAME, _NAME, _FIRST_NAME, _LAST_NAME))
+    if not (names := full or (name if name and first and last else first + name + last)):
         return None
     details = _find(_DETAIL, cells)
     others = [at for at, heading in enumerate(cells) if heading and at not in names + details]

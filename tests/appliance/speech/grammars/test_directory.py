@@ -22,6 +22,11 @@ def read(en, tmp_path):
         "sep=;\nExt.;Last name;First name;E-mail\n0201;Smith;José;a\n202;O'Neil;Ann;b\n",
         '"Smith, José",0201\n"O\'Neil, Ann","202"\n',
         "Staff list\n\n,Name,,Phone\n,José Smith,,0201\n,Ann O'Neil,,202\n",
+        "Prénom;Nom;Poste\nJosé;Smith;0201\nAnn;O'Neil;202\n",
+        "Příjmení;Jméno;Linka\nSmith;José;0201\nO'Neil;Ann;202\n",
+        "Name,Surname,Ext\nJosé,Smith,0201\nAnn O'Neil,O'Neil,202\n",
+        'First name,Name,Ext\nJosé,"Smith, José",0201\nAnn,O\'Neil,202\n',
+        "ID,Employee,Phone,Name,Extension\n7,yes,5550100,José Smith,0201\n8,no,5550101,Ann O'Neil,202\n",
         "name\tvalue\t\nJosé Smith\t0201\t\nAnn O'Neil\t202\t\n",
     ],
 )
