@@ -130,9 +130,11 @@ def _time(fields: Fields) -> str:
     minute = _whole(fields.get("minute", ())) + past - to
     if "h" in fields:
         return f"{hour:02}{minute:02}h"
-    night = "night" in fields
-    morning = "a" in fields or named == "midnight" or (night and hour % 12 < 5)
-    later = not morning and ("p" in fields or night or named in ("noon", "midday"))
+    said = {word for half in ("a", "p", "night") for word in fields.get(half, ())}
+    in_the_dark = "night" in fields or (hour == 12 and "evening" in said)
+    towards_noon = hour == 12 and to > 0 and "morning" in said
+    morning = named == "midnight" or (in_the_dark and hour % 12 < 5) or ("a" in fields and not towards_noon)
+    later = not morning and (bool(said) or named in ("noon", "midday"))
     hour, minute = divmod((60 * (hour % 12 + 12 * later) + minute) % (24 * 60), 60)
     return f"{hour % 12 or 12:02}{minute:02}{'ap'[hour // 12] if morning or later else '?'}"
 
