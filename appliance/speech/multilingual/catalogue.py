@@ -22,7 +22,7 @@ class KnownLanguage:
     script: str = "LATIN"
     numbers: str = ""
     dotless_i: bool = False
-    regions: dict[str, str] = field(default_factory=dict)
+    regions: dict[str, dict[str, Any]] = field(default_factory=dict)
     numerals: dict[str, str] = field(default_factory=dict)
     said: dict[str, str] = field(default_factory=dict)
 
@@ -54,7 +54,7 @@ def known_language(tag: str) -> KnownLanguage:
             advice = f"{name_of(named[code])} is {named[code]}"
         raise UserError(f"the language {tag[:20]!r} is not served; {advice}")
     language = KnownLanguage(code, **{"voice": code} | _tables()["languages"][code])
-    return replace(language, voice=language.regions.get(rest[-1] if rest else "", language.voice))
+    return replace(language, **language.regions.get(rest[-1] if rest else "", {}))
 
 
 def _parts(tag: str) -> list[str]:

@@ -30,9 +30,10 @@ class Spelling:
         answers = dict(zip(texts, in_ipa(texts, self._language.voice), strict=True))
 
         def said(text: str) -> Pronunciation:
-            return self._folding.folded(answers[text].partition(" ")[0] if " " in text else answers[text], code)
+            is_asked_twice = " " in text
+            ipa = answers[text].partition(" ")[0] if is_asked_twice else answers[text]
+            return self._folding.folded(ipa, self._language.code)
 
-        code = self._language.code
         return {word: tuple(dict.fromkeys(filter(None, map(said, questions)))) for word, questions in asked.items()}
 
     def _questions(self, word: str) -> list[str]:

@@ -7,14 +7,16 @@ import unicodedata
 
 from appliance.speech.language import written_form
 from appliance.speech.multilingual.catalogue import KnownLanguage
+from appliance.speech.spoken_forms import TRADE_MARKS
 from appliance.speech.spoken_numbers import Readings
 
 SIGNS = "%&+@=°€$£"
-_MOST_DIGITS = 9  # in a number that is read as a whole
+_MOST_DIGITS, _MOST_GROUPED_DIGITS = 9, 12  # in a number that is read as a whole
 _MOST_INITIALS = 5
 _PRICE = re.compile(r"([€$£]) ?(\d+(?:[ .,]\d+)*+)(?! ?[€$£])")
 _ITEM = re.compile(
-    rf"""(?P<groups>[1-9]\d{{0,2}}(?P<mark>[ .,'])\d{{3}}(?:(?P=mark)\d{{3}})?)(?![.,]?\d)
+    rf"""(?P<groups>[1-9]\d{{0,2}}(?P<mark>[ .,'])\d{{3}}(?:(?P=mark)\d{{3}}){{0,3}})
+         (?P<fraction>(?!(?P=mark))[.,]\d+)?(?![.,]?\d)
        | (?P<uneven>\d+[.,]\d+(?![.,]?\d) | \d+(?:[ºª]|(?:er|re|e|ème)\b))
        | (?P<digits>\d+)
        | [{SIGNS}] | [^\s\d{SIGNS}.,']+(?:'[^\s\d{SIGNS}.,']+)*""",
@@ -33,16 +35,22 @@ def _plain(sign: str) -> str:
     kind = unicodedata.category(sign)
     if sign in "‘’ʼ`´":
         return "'"
-    return "" if kind == "Cf" else " " if kind[0] in "PCZ" and sign not in f"{SIGNS}.,'" else sign
+    if kind == "Cf":
+        return ""
+    parts_words = (kind[0] in "PCZ" and sign not in f"{SIGNS}.,'") or sign in TRADE_MARKS
+    return " " if parts_words else sign
 
 
 def _read(item: re.Match[str], language: KnownLanguage) -> Readings:
     if item["groups"]:
         groups = item["groups"].split(item["mark"])
-        readings = _number("".join(groups), language)
+        if item["fraction"]:
+            return ["".join(groups) + item["fraction"]]
+        readings = _number("".join(groups), language, _MOST_GROUPED_DIGITS)
         if item["mark"] == " ":  # as a telephone number is read
             readings.append(" ".join(_number(group, language)[0] for group in groups))
-        return readings + [item[0]] * (item["mark"] == "," and len(groups) == 2)
+        may_be_a_fraction = item["mark"] == "," and len(groups) == 2
+        return [*readings, item[0]] if may_be_a_fraction else readings
     if item["uneven"]:  # espeak-ng reads fractions and ordinals
         return [item[0]]
     if item["digits"]:
@@ -54,8 +62,8 @@ def _read(item: re.Match[str], language: KnownLanguage) -> Readings:
     return readings
 
 
-def _number(digits: str, language: KnownLanguage) -> Readings:
-    whole = _in_words(int(digits), language) if len(digits) <= _MOST_DIGITS and int(digits[0]) else []
+def _number(digits: str, language: KnownLanguage, most_digits: int = _MOST_DIGITS) -> Readings:
+    whole = _in_words(int(digits), language) if len(digits) <= most_digits and int(digits[0]) else []
     if whole and len(digits) <= 2:
         return whole
     return [*whole, " ".join(_in_words(int(digit), language)[0] for digit in digits)]
@@ -66,5 +74,8 @@ def _in_words(number: int, language: KnownLanguage) -> Readings:
         return [str(number)]
     from num2words import num2words  # slow to import, and most phrases have no digits
 
-    *first, last = re.split(r"[-,\s]+", written_form(num2words(number, lang=language.numbers)).strip())
-    return [" ".join([*first, form]) for form in language.numerals.get(last, last).split("|")]
+    readings = []
+    for usage in language.numbers.split("|"):
+        *first, last = re.split(r"[-,\s]+", written_form(num2words(number, lang=usage)).strip())
+        readings += [" ".join([*first, form]) for form in language.numerals.get(last, last).split("|")]
+    return readings

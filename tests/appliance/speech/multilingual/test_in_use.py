@@ -63,6 +63,7 @@ def test_check_shows_ipa_which_brackets_take_back():
         (["--language", "cs", "-p", "привет"], "cannot be pronounced"),
         (["--language", "cs", "--list", "scam"], "'scam' is made for English, but the language here is Czech"),
         (["--language", "cs", "--grammar", "builtin:date"], "cannot be spoken in Czech"),
+        (["--language", "de", "--grammar", "builtin:grammar/currency"], "cannot be spoken in German, only in English"),
         (["--language", "fi", "--grammar", "builtin:boolean"], "cannot be spoken in Finnish"),
         (["--language", "de", "--grammar", ROOT / "examples/dialogs/directory-cs.abnf"], "cs-CZ is not supported"),
         (["--dialog", ROOT / "examples/dialogs/directory-cs.toml"], "is written in Czech"),

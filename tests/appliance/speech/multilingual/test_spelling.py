@@ -35,6 +35,12 @@ def sounds(tag, word):
         ("de", "Die GRÖSSE, 3,5", "die grösse 3,5", None),
         ("es", "¿Cuánto? 31 %", "cuánto treinta y uno por ciento", "treinta y una"),
         ("fr", "L’après-midi du 1er, à 71", "l'après midi du 1er à soixante et onze", None),
+        ("de", "1.500,50 € Marke™", "1500,50 € marke", None),
+        ("fr", "1 500,5", "1500,5", None),
+        ("de", "2.000.000.000", "zwei milliarden", None),
+        ("fr-BE", "70 ou 92", "septante ou nonante deux", "soixante dix"),
+        ("fr-CH", "80", "huitante", "quatre vingts"),
+        ("pt-PT", "16", "dezasseis", None),
         ("tr", "IŞIK İzmir", "ışık izmir", None),
         ("fa", "۱۲", "دوازده", None),
         ("hr", "25 kuna", "25 kuna", None),
@@ -75,6 +81,7 @@ def test_every_language_has_its_voices_and_reads_a_number_but_for_one():
         for tag in (code, *(f"{code}-{region}" for region in entry.get("regions", ()))):
             words = spelling(tag).readings("42")[0][0].split()
             assert all(spelling(tag).pronounce(words).values()) == (code != "cv"), tag
+            assert spelling(tag).readings("999.999.999.999")
 
 
 @pytest.mark.parametrize(
