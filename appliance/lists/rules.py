@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.lists.phrase_list import Entry, PhraseList
+from appliance.speech.collector import collector_paused
 from appliance.speech.decoder import Plan
 from appliance.speech.joint_plan import JointPlan, Part
 from appliance.speech.model import Model
@@ -93,6 +94,7 @@ class ListCompiler:
             self._compiled[key] = self._compile_list(*key)
         return self._compiled[key]
 
+    @collector_paused()
     def _compile_list(self, written: PhraseList, threshold: float) -> tuple[ListRule, Part]:
         try:
             rule, phrases, exceptions = read_list(self._model, written, threshold)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from appliance.service.config import MAX_LINES
 from appliance.service.workers.frame_loop import serve_period, sleep_until
 from appliance.service.workers.messages import LineOrder, Serve
 from appliance.service.workers.serving import Prepared, Serving
+from appliance.speech.collector import collector_paused
 from appliance.speech.decoder import Decoder, Plan
 from appliance.speech.model import Model
 from firmware_iface.audio import FRAME_SECONDS
@@ -60,14 +60,13 @@ def try_lines(model: Model, plan: Plan, speech: Path, lines: int, seconds: float
     board, serving, busy = open_board(source), Serving(decoder := Decoder(model)), []
     serving.hearing.plans[0] = plan
     serving.serve(Prepared(Serve(orders, new_model=False, realtime=True, clips=False), decoder, {source: board}))
-    gc.disable()
     end = monotonic() + seconds
-    while (now := monotonic()) < end:
-        period_end = serve_period(serving, now)
-        serving.hearing.news.clear()
-        busy.append(monotonic() - now)
-        sleep_until(period_end)
-    gc.enable()
+    with collector_paused():
+        while (now := monotonic()) < end:
+            period_end = serve_period(serving, now)
+            serving.hearing.news.clear()
+            busy.append(monotonic() - now)
+            sleep_until(period_end)
     frames, late, lost = np.sum([counts[:3] for counts in serving.counts().values()], axis=0).tolist()
     board.close()
     milliseconds = (1000 * np.percentile(busy, PERCENTILES)).round(2).tolist()

@@ -49,3 +49,8 @@ def chosen_kernels() -> str:
     if name not in usable:
         raise UserError(f"TIPRING_KERNELS is {name!r}, but this processor can run only {', '.join(usable)}")
     return name
+
+
+def kernels_named(name: str | None = None) -> Pointer:
+    """With no name, the chosen ones."""
+    return usable_kernels()[name or chosen_kernels()]

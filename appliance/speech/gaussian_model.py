@@ -41,7 +41,7 @@ class GaussianModel(Model):
         tying = file.array("tying", np.int16, contexts, len(self.phones), contexts, POSITIONS)
         self.triphones = Triphones(self.phones, tying, len(file.arrays["mixtures"]))
         self.scorer = _scorer(file, self.triphones, kernels)
-        self.spotting = SpottingSettings(**{name: float(value) for name, value in file.settings["spotting"].items()})
+        self.spotting = SpottingSettings.read(file.settings["spotting"])
         self.mumble = self.triphones.mumble(
             float(file.settings["mumble_penalty"]), bool(file.settings["mumble_spread"])
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from appliance.speech.c_objects import Pointer, chosen_kernels, owned, pointer, usable_kernels
+from appliance.speech.c_objects import Pointer, kernels_named, owned, pointer
 from appliance.speech.model import RATE
 from appliance.speech.model_file import ModelFile
 from native._decoder import ffi, lib
@@ -47,5 +47,5 @@ class Mfcc:
 
     def __init__(self, kernels: str | None = None) -> None:
         file = front_end()
-        made = lib.tr_mfcc_new(ffi.new("tr_mfcc_spec *", c_fields(file)), usable_kernels()[kernels or chosen_kernels()])
+        made = lib.tr_mfcc_new(ffi.new("tr_mfcc_spec *", c_fields(file)), kernels_named(kernels))
         self.scorer: Pointer = owned(made, lib.tr_scorer_free, file)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from appliance.errors import UserError
 from appliance.speech import lexicon
-from appliance.speech.c_objects import Pointer, chosen_kernels, usable_kernels
+from appliance.speech.c_objects import Pointer, kernels_named
 from appliance.speech.model_file import ModelFile, read_model
 from appliance.speech.multilingual.catalogue import code_of, known_language, name_of
 from appliance.speech.network import MUMBLE_JUNCTION, Mumble, NetworkBuilder, States
@@ -56,6 +56,10 @@ class SpottingSettings:
     def __post_init__(self) -> None:
         if not (self.beam > 0 and all(abs(value) < 10_000 for value in vars(self).values())):
             raise ValueError("a spotting setting is out of range")
+
+    @classmethod
+    def read(cls, stored: Mapping[str, Any]) -> SpottingSettings:
+        return cls(**{name: float(value) for name, value in stored.items()})
 
 
 class Doubt(NamedTuple):
@@ -180,5 +184,5 @@ def load_in_language(name: str | Path | None, language: str) -> Model:
 
 def model_from(file: ModelFile, kernels: str | None = None) -> Model:
     module, _, class_name = _KINDS[file.kind].partition(":")
-    model: Model = getattr(import_module(module), class_name)(file, usable_kernels()[kernels or chosen_kernels()])
+    model: Model = getattr(import_module(module), class_name)(file, kernels_named(kernels))
     return model

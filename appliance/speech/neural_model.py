@@ -40,7 +40,7 @@ class NeuralModel(Model):
         # The scorer adds these: see neural.h.
         self.best, self.new_word, self.word_end, self.between_words = range(outputs, outputs + 4)
         self.scorer = network_scorer(file, kernels, len(self.phones))
-        self.spotting = SpottingSettings(**{name: float(value) for name, value in file.settings["spotting"].items()})
+        self.spotting = SpottingSettings.read(file.settings["spotting"])
         self.recognition = RecognitionSettings.read(file.settings["recognition"])
         self._calibration = read_calibration(file)
         self.verifier = read_verifier(file, blank)

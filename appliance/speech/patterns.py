@@ -8,6 +8,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from appliance.errors import UserError
+from appliance.speech.collector import collector_paused
 from appliance.speech.model import Model
 from appliance.speech.pattern_syntax import Shape, is_pattern, read_shape
 from appliance.speech.phrases import Phrase, check_count, pronounce_phrases, without_phones
@@ -48,6 +49,7 @@ class Pattern:
         return min((best[end] for end in self.ends), key=_length)
 
 
+@collector_paused()
 def pronounce_patterns(model: Model, texts: Sequence[str]) -> list[Pattern]:
     """A Pattern for each text; UserError names the first that is malformed, cannot be pronounced or is too much."""
     check_count(texts)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
+from appliance.speech.collector import collector_paused
 from appliance.speech.grammars.automaton import FINAL, START
 from appliance.speech.grammars.grammar import Grammar
 from appliance.speech.grammars.marks import Kind, Mark, PackedMarks, Step, text_of
@@ -218,6 +219,7 @@ def lag_frames(seconds: float, frame_seconds: float) -> int:
     return min(max(math.floor(seconds / frame_seconds + 0.5), 1), int(lib.TR_LAG_HISTORY) - 1)
 
 
+@collector_paused()
 def compile_grammar(
     model: Model,
     grammar: Grammar,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.speech.c_objects import Pointer, owned, pointer
+from appliance.speech.collector import collector_paused
 from appliance.speech.decoys import decoys
 from appliance.speech.model import RATE, Doubt, Model, SpottingSettings
 from appliance.speech.network import Network, NetworkBuilder
@@ -113,12 +114,14 @@ def check_threshold(threshold: float) -> None:
         raise UserError(f"the threshold is {threshold}, but must be from 0 to 1")
 
 
+@collector_paused()
 def compile_phrases(model: Model, texts: Sequence[str], threshold: float = DEFAULT_THRESHOLD) -> PhrasePlan:
     """With no texts, the plan is for the model's own words, if it has any. UserError names a phrase that is wrong."""
     check_threshold(threshold)
     return compile_patterns(model, pronounce_patterns(model, texts or model.own_phrases), threshold)
 
 
+@collector_paused()
 def compile_patterns(model: Model, patterns: Sequence[Pattern], threshold: float) -> PhrasePlan:
     patterns = distinct(patterns)
     searched = distinct([*patterns, *decoys(model, patterns)])
@@ -139,11 +142,13 @@ def _owners(network: Network, label_count: int) -> NDArray[np.int32]:
     """For each state, the only label that it leads to, or -1: the least and greatest labels spread backwards."""
     sources, targets, labels = network.arc_sources(), network.arcs["target"], network.arcs["label"]
     ending = labels >= 0
+    onward = ~ending & (sources != targets)
+    before, after = sources[onward], targets[onward].astype(np.intp)
     bounds = []
     for sign in (1, -1):
-        least = np.full(len(network.states) - 1, label_count)
+        least = np.full(len(network.states) - 1, label_count, np.int32)
         np.minimum.at(least, sources[ending], sign * labels[ending])
-        while (improving := np.flatnonzero(~ending & (least[targets] < least[sources]))).size:
-            np.minimum.at(least, sources[improving], least[targets[improving]])
+        while (improving := np.flatnonzero(least.take(after) < least.take(before))).size:
+            np.minimum.at(least, before[improving], least[after[improving]])
         bounds.append(sign * least)
     return np.where(bounds[0] == bounds[1], bounds[0], -1).astype(np.int32)

@@ -67,7 +67,7 @@ class WordsModel(Model):
         self._words = dict(zip(map(key_of, self.own_phrases), said, strict=True))
         self._background = len(self.phones) + 1
         self.mumble = Mumble([[len(self.phones)], [self._background]])
-        self.spotting = SpottingSettings(**{name: float(value) for name, value in settings["spotting"].items()})
+        self.spotting = SpottingSettings.read(settings["spotting"])
         self.recognition = RecognitionSettings.read(settings["recognition"])
         self.language_code = ""
         self._timing = int(settings["most_frames"]), float(settings["skip_penalty"])

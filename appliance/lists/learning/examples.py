@@ -11,6 +11,7 @@ from typing import Protocol
 
 from appliance.lists.phrase_list import PhraseList
 from appliance.lists.transcripts import SpokenTurn, Turn, speak
+from appliance.speech.collector import collector_paused
 from appliance.speech.model import Model
 
 FOLDS = 4
@@ -42,6 +43,7 @@ class Example:
     due: float | None  # the second before which an alert is in good time
 
 
+@collector_paused()
 def examples_of(model: Model, calls: Sequence[tuple[CallKind, Transcript]], start: PhraseList) -> list[Example]:
     """Groups are dealt out to the folds, so that each fold has its share of each kind."""
     sizes = Counter((kind, call.group) for kind, call in calls)

@@ -22,6 +22,7 @@ from appliance.lists.rules import ListRule, compile_list, read_list
 from appliance.lists.scale import Counted
 from appliance.lists.transcripts import TranscriptListener
 from appliance.lists.weighing import Weighing, total
+from appliance.speech.collector import collector_paused
 from appliance.speech.model import Model
 from appliance.speech.patterns import pronounce_patterns
 from appliance.speech.text_spotting import TextSpotter
@@ -58,6 +59,7 @@ class Wishes:
     false_alerts: float  # the share of unwanted calls that may alert
 
 
+@collector_paused()
 def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech: HearSpeech | None = None) -> Learned:
     groups = [len({each.group for each in examples if each.kind is kind}) for kind in CallKind]
     if min(groups[CallKind.WANTED], groups[CallKind.UNWANTED] + groups[CallKind.ORDINARY]) < FEWEST_CALLS:

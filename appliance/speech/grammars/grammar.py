@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.speech.collector import collector_paused
 from appliance.speech.grammars.automaton import FINAL, START, Automaton, Edge, leading_to, unfold
 from appliance.speech.grammars.library import Library
 from appliance.speech.grammars.marks import Kind, Mark
@@ -39,6 +40,7 @@ class Grammar:
     lapses: Sequence[str] = ()
 
 
+@collector_paused()
 def read_grammar(
     model: Model,
     names: Sequence[str],

@@ -8,6 +8,7 @@ from itertools import chain, islice, product
 from typing import NamedTuple
 
 from appliance.errors import UserError
+from appliance.speech.collector import collector_paused
 from appliance.speech.grammars.automaton import FINAL, START, Edge, ways_on
 from appliance.speech.grammars.grammar import Grammar
 from appliance.speech.grammars.marks import Kind
@@ -43,6 +44,7 @@ def sentences(edges: Iterable[Edge]) -> list[tuple[Edge, ...]] | None:
     return found
 
 
+@collector_paused()
 def all_meanings(grammar: Grammar, *, keyed: bool = False) -> Listed | None:
     """None where they are too many."""
     paths = sentences((grammar.keyed.edges if grammar.keyed else ()) if keyed else grammar.edges)
@@ -61,6 +63,7 @@ def all_meanings(grammar: Grammar, *, keyed: bool = False) -> Listed | None:
     return Listed(meanings, "")
 
 
+@collector_paused()
 def sound_alikes(grammar: Grammar, listed: Listed) -> list[list[Meaning]]:
     """Groups of sentences that may be said in the same way, but have different values."""
     ways = {

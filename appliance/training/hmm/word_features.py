@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from appliance.errors import UserError
-from appliance.speech.c_objects import Pointer, chosen_kernels, usable_kernels
+from appliance.speech.c_objects import Pointer, kernels_named
 from appliance.speech.model import RATE
 from appliance.speech.model_file import ModelFile
 from appliance.speech.neural_model import NEURAL_KINDS
@@ -27,7 +27,7 @@ STOCK_PREFIX = "words."
 class WordFeatures:
     def __init__(self, network: ModelFile) -> None:
         self.network = network
-        self.scorer: Pointer = network_scorer(network, usable_kernels()[chosen_kernels()], phones=0)
+        self.scorer: Pointer = network_scorer(network, kernels_named(), phones=0)
         self.frame_samples: int = lib.tr_scorer_frame_samples(self.scorer)
         self.frame_seconds = self.frame_samples / RATE
 
