@@ -9,8 +9,9 @@ from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording, re
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.grammars.meaning import as_text
-from appliance.speech.recognition import Alternative, Utterance, compile_grammar, interpreted
+from appliance.speech.recognition import compile_grammar, interpreted
 from appliance.speech.rejection import Rejection
+from appliance.speech.utterance import Alternative, Utterance
 
 _NOTHING = Utterance("", "", 0.0, True, 0.0, 0.0)
 _WORTH_SHOWING = 0.2

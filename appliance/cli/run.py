@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import logging
 import os
 import signal
@@ -11,16 +12,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from appliance.console.consoles import Consoles
-from appliance.console.remote import mqtt_commands
-from appliance.control import settings
-from appliance.control.operation import Control
 from appliance.errors import UserError
-from appliance.service import journal
-from appliance.service.config.running import RunningConfig
-from appliance.service.daemon import Daemon
 from appliance.service.paths import DEFAULT_PATH
-from appliance.web.running import web_page
+from appliance.service.workers.launcher import Launcher
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
@@ -39,9 +33,32 @@ def run(arguments: Namespace) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     # A heap for each thread would cost megabytes, and under the interpreter lock it would gain nothing.
     getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)(M_ARENA_MAX, 1)
+    launcher = Launcher()
+    launcher.start_one_ahead()
+    try:
+        return _serve(arguments, launcher)
+    finally:
+        launcher.drop_unused()
+
+
+def _serve(arguments: Namespace, launcher: Launcher) -> int:
+    # Only now, so that the first worker loads meanwhile, on another core. Collecting would add a tenth to the time.
+    gc.disable()
+    from appliance.console.consoles import Consoles
+    from appliance.console.remote import mqtt_commands
+    from appliance.control import settings
+    from appliance.control.operation import Control
+    from appliance.service import journal
+    from appliance.service.config.running import RunningConfig
+    from appliance.service.daemon import Daemon
+    from appliance.web.running import web_page
+
+    gc.freeze()
+    gc.enable()
     journal.start_logging()
     try:
-        daemon = Daemon(RunningConfig(arguments.config, stay=arguments.stay), "json" if arguments.json else "text")
+        running = RunningConfig(arguments.config, stay=arguments.stay)
+        daemon = Daemon(running, "json" if arguments.json else "text", launcher)
     except UserError as error:
         logging.error("%s", journal.loggable(error))
         return os.EX_CONFIG  # for which systemd does not restart it

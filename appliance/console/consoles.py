@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from appliance.console.commands.table import command_table
-from appliance.console.serial_console import SerialConsole
+from typing import TYPE_CHECKING
+
 from appliance.console.socket_server import SocketServer
 from appliance.control.operation import Control
+
+if TYPE_CHECKING:
+    from appliance.console.serial_console import SerialConsole
 
 
 class Consoles:
@@ -13,7 +16,7 @@ class Consoles:
         self._control = control
         self._port: str | None = None
         self._serial: SerialConsole | None = None
-        self._socket = SocketServer(command_table(control), control.state_dir)
+        self._socket = SocketServer(control)
         self._move_to(control.config.console.port)
         control.running.listeners.append(lambda compiled: self._move_to(compiled.config.console.port))
 
@@ -26,5 +29,8 @@ class Consoles:
             return
         if self._serial:
             self._serial.stop()
-        self._port = port
-        self._serial = SerialConsole(self._control) if port else None
+        self._port, self._serial = port, None
+        if port:
+            from appliance.console.serial_console import SerialConsole  # with all commands, which are slow to load
+
+            self._serial = SerialConsole(self._control)

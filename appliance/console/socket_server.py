@@ -8,12 +8,9 @@ import select
 import socket
 import threading
 from contextlib import suppress
-from pathlib import Path
 
-from appliance.console.command import CommandTable
-from appliance.console.keys import KeystrokeReader
-from appliance.console.session import TICK_SECONDS, Session
 from appliance.console.socket_address import JSON, SCRIPT, SOCKET_NAME, socket_address
+from appliance.control.operation import Control
 from appliance.errors import UserError
 
 MAX_SESSIONS = 16
@@ -22,15 +19,15 @@ log = logging.getLogger(__name__)
 
 
 class SocketServer:
-    def __init__(self, table: CommandTable, state_dir: Path) -> None:
-        self._table = table
-        self._path = state_dir / SOCKET_NAME
+    def __init__(self, control: Control) -> None:
+        self._control = control
+        self._path = control.state_dir / SOCKET_NAME
         self._seats = threading.Semaphore(MAX_SESSIONS)
         self._listener = socket.socket(socket.AF_UNIX)
         try:
             self._path.unlink(missing_ok=True)  # left by a crash: the reporter's lock shows that no daemon has it
             os.fchmod(self._listener.fileno(), 0o600)
-            with socket_address(state_dir) as address:
+            with socket_address(control.state_dir) as address:
                 self._listener.bind(address)
             self._listener.listen()
         except OSError as error:
@@ -53,12 +50,18 @@ class SocketServer:
     def _serve(self, connection: socket.socket) -> None:
         try:
             with connection, suppress(OSError, UserError):  # UserError: the daemon is stopping
-                _converse(connection, self._table)
+                _converse(connection, self._control)
         finally:
             self._seats.release()
 
 
-def _converse(connection: socket.socket, table: CommandTable) -> None:
+def _converse(connection: socket.socket, control: Control) -> None:
+    # The commands are slow to load, and most runs of the daemon see no console.
+    from appliance.console.commands.table import command_table
+    from appliance.console.keys import KeystrokeReader
+    from appliance.console.session import TICK_SECONDS, Session
+
+    table = command_table(control)
     output: list[str] = []
     caller = connection.recv(1)
     reader, session = (

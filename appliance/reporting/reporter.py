@@ -104,6 +104,11 @@ class Reporter:
             self._outbox.dropped += 1
         self._news.set()
 
+    @property
+    def notes(self) -> dict[str, int]:
+        """They are stored with the next commit, and outlast a restart."""
+        return self._outbox.notes
+
     def events_after(self, seq: int, count: int) -> list[Event]:
         """Of those that are stored, oldest first. This reads the disk."""
         return self._outbox.read(seq, count)

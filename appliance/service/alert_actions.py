@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from appliance.service.config.actions import ActionSettings
-from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.prompts import is_recording, joined, read_recording
-from appliance.service.dialogs.synthesis import synthesise
 from firmware_iface.audio import Samples
+
+if TYPE_CHECKING:
+    from appliance.service.dialogs.dialog import Dialog
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +18,3 @@ class AlertAction:
     in_call: Samples | None  # said or whispered
     in_room: Samples | None
     dialog: Dialog | None
-
-
-def sound_of(prompts: tuple[str, ...], voice: str, folder: Path) -> Samples:
-    spoken = dict(synthesise({text for text in prompts if not is_recording(text)}, voice))
-    return joined(spoken[text] if text in spoken else read_recording(folder / text) for text in prompts)

@@ -8,8 +8,6 @@ from appliance.errors import UserError
 from appliance.speech.decoder import Plan
 from appliance.speech.joint_plan import JointPlan
 from appliance.speech.network import Network
-from appliance.speech.recognition import GrammarPlan
-from appliance.speech.spotting import PhrasePlan
 from firmware_iface.audio import RATE, Samples
 
 MAX_STATES = 5_000_000
@@ -42,5 +40,5 @@ class Budget:
 def _networks(plan: Plan | None) -> Iterator[Network]:
     if isinstance(plan, JointPlan):
         yield from (each.network for part in plan.parts for each in (part.phrases, part.exceptions) if each)
-    elif isinstance(plan, PhrasePlan | GrammarPlan):
-        yield plan.network
+    elif network := getattr(plan, "network", None):  # phrases or a grammar
+        yield network

@@ -1,22 +1,26 @@
-"""The grammars, dialogs and warnings of a config, each made once, and taken over from the last while its files stay."""
+"""The grammars, dialogs and warnings of a config, each made once, and taken over from the last while its files stay.
+
+Their compilers are a tenth of the daemon's start, so each is imported only once a config uses it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from appliance.held_files import Held, holding, reads_the_same
-from appliance.service.alert_actions import AlertAction, sound_of
+from appliance.service.alert_actions import AlertAction
 from appliance.service.budget import Budget
 from appliance.service.config import LineConfig
 from appliance.service.config.actions import ActionSettings
-from appliance.service.dialogs.dialog import Dialog, compile_dialog
-from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.model import Model
-from appliance.speech.recognition import GrammarPlan, compile_grammar
 from firmware_iface.audio import Samples
+
+if TYPE_CHECKING:
+    from appliance.service.dialogs.dialog import Dialog
+    from appliance.speech.recognition import GrammarPlan
 
 T = TypeVar("T")
 
@@ -36,6 +40,9 @@ class CompiledGrammars:
         """Lines with the same grammars share their network, whatever their thresholds."""
 
         def shared() -> GrammarPlan:
+            from appliance.speech.grammars.grammar import read_grammar
+            from appliance.speech.recognition import compile_grammar
+
             return compile_grammar(self._model, read_grammar(self._model, line.grammars, self._folder), live=True)
 
         def own() -> GrammarPlan:
@@ -48,20 +55,23 @@ class CompiledGrammars:
 
     def action(self, settings: ActionSettings) -> AlertAction:
         voice = settings.voice or self._model.voice
-        sounds = (self._sound(texts, voice) for texts in (settings.say or settings.whisper, settings.announce))
-        return AlertAction(settings, next(sounds), next(sounds), self.dialog(settings.dialog))
+        in_call, in_room = self._sound(settings.say or settings.whisper, voice), self._sound(settings.announce, voice)
+        return AlertAction(settings, in_call, in_room, self.dialog(settings.dialog))
 
     def _sound(self, prompts: tuple[str, ...], voice: str) -> Samples | None:
         if not prompts:
             return None
-        self._budget.add_prompts(
-            [sound := self._once((prompts, voice), lambda: sound_of(prompts, voice, self._folder))]
-        )
+        from appliance.service.dialogs.prompts import sound_of
+
+        sound = self._once((prompts, voice), lambda: sound_of(prompts, voice, self._folder))
+        self._budget.add_prompts([sound])
         return sound
 
     def dialog(self, path: Path | None) -> Dialog | None:
         if not path:
             return None
+        from appliance.service.dialogs.dialog import compile_dialog
+
         dialog = self._once(path, lambda: compile_dialog(self._model, path, self._budget))
         self._budget.add_prompts(dialog.prompts.clips.values())  # for one that was taken over
         for plan in dialog.plans.values():

@@ -13,14 +13,16 @@ from typing import Literal
 from appliance.callers.remembered import Remembered
 from appliance.history.keeper import History
 from appliance.reporting.events import BOX, printable
+from appliance.reporting.output import BATCH
 from appliance.reporting.reporter import Reporter
 from appliance.reporting.zones import use_zone
 from appliance.service import journal
-from appliance.service.calls.unended import EVENTS_SEARCHED, missing_ends
+from appliance.service.calls.unended import OpenCalls
 from appliance.service.clips import Clips
 from appliance.service.config.running import RunningConfig
 from appliance.service.listening import Compiled
 from appliance.service.room import Room
+from appliance.service.workers.launcher import Launcher
 from appliance.service.workers.line import LineContext, LineStatus
 from appliance.service.workers.supervisor import START_SECONDS, Workers
 
@@ -33,10 +35,23 @@ DEAF_SECONDS = START_SECONDS + 30  # with no worker heard for so long, the daemo
 log = logging.getLogger(__name__)
 
 
+def _end_calls_of_last_run(reporter: Reporter) -> None:
+    calls, last = OpenCalls(reporter.notes), reporter.health().last_seq
+    after = calls.look_after(last)
+    while after < last and (events := reporter.events_after(after, BATCH)):
+        for event in events:
+            calls.take(event)
+        after = events[-1].seq or last
+    ends = calls.missing_ends()
+    reporter.subscribe(calls.take)
+    for line, end, facts in ends:
+        reporter.emit(line, end, facts)
+
+
 class Daemon:
     """It follows `running`. Other threads may use `reporter`, `history`, `remembered`, `state_dir` and `lines()`."""
 
-    def __init__(self, running: RunningConfig, stdout: Literal["json", "text"]) -> None:
+    def __init__(self, running: RunningConfig, stdout: Literal["json", "text"], launcher: Launcher) -> None:
         config = running.config
         use_zone(config.box.timezone)
         self.running = running
@@ -44,12 +59,11 @@ class Daemon:
         with suppress(OSError):  # the outbox reports a folder that cannot be used
             self.state_dir.mkdir(0o700, parents=True)
         self.reporter = Reporter(config.reporting, self.state_dir, stdout)
-        for line, end, facts in missing_ends(self.reporter.history(EVENTS_SEARCHED)):
-            self.reporter.emit(line, end, facts)
+        _end_calls_of_last_run(self.reporter)
         self.history = History(self.reporter, self.state_dir, config.reporting)
         self._clips = Clips(self.state_dir / "clips", config.clips, self.reporter.faults)
         self._room, self.remembered = Room(self.reporter.faults), Remembered(self.state_dir)
-        self._workers = Workers(LineContext(self.reporter, self._clips, self._room, self.remembered))
+        self._workers = Workers(LineContext(self.reporter, self._clips, self._room, self.remembered), launcher)
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()
         self._ready = False

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from appliance.callers.book import CallerBook
 from appliance.errors import UserError
@@ -18,11 +18,13 @@ from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.config.tables import about
 from appliance.service.config.thresholds import phrase_key
-from appliance.service.dialogs.dialog import Dialog
 from appliance.speech.decoder import Plan
 from appliance.speech.model import Model, model_for, model_path
 from appliance.speech.model_copy import LoadedModel, copy_model
 from appliance.speech.spotting import Hit
+
+if TYPE_CHECKING:
+    from appliance.service.dialogs.dialog import Dialog
 
 MAX_MODELS = 8  # each needs a worker of its own
 

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +30,7 @@ from appliance.speech.rejection import (
     whole_utterance_confidence,
 )
 from appliance.speech.spotting import DEFAULT_THRESHOLD, check_threshold
+from appliance.speech.utterance import Alternative, Paths, SpeechBegan, Utterance
 from native._decoder import ffi, lib
 
 CLOSED_WAIT_SECONDS = 0.6  # of silence, after a sentence that cannot go on
@@ -39,48 +39,6 @@ LONGEST_UTTERANCE_SECONDS = 30.0
 MOST_ALTERNATIVES = 8
 _NUMBERS = ("digits", "phone", "number", "currency")  # one more short word would fit, and change the value
 _LEAST_CONFIDENCE = 0.01  # of an alternative
-
-
-@dataclass(frozen=True, slots=True)
-class SpeechBegan:
-    """On a live line, somebody is speaking, and an Utterance will follow."""
-
-    start: float
-    plan: str = ""  # its name, which tells a late result from one of the plan that has since taken over
-
-
-class Alternative(NamedTuple):
-    text: str
-    value: Any
-    confidence: float
-
-    def as_json(self) -> dict[str, Any]:
-        return {"text": self.text, "value": self.value, "confidence": round(self.confidence, 3)}
-
-
-class _Paths(NamedTuple):
-    """The best first, each with how far it is behind that."""
-
-    found: list[tuple[float, list[Mark]]]
-    scripts: Mapping[str, FileScripts]
-    threshold: float
-    shares_confidence: bool
-    stray: float
-
-
-@dataclass(frozen=True, slots=True)
-class Utterance:
-    text: str  # the best sentence, even where it is rejected; empty where there is none
-    value: Any  # a text, but for what scripts give
-    confidence: float
-    rejected: bool
-    start: float  # of the speech, in seconds of the stream
-    end: float
-    plan: str = ""
-    alternatives: tuple[Alternative, ...] = ()  # the next best, each with another value
-    kind: str = ""  # the built-in grammar whose value it has
-    fault: str = ""  # why a script failed
-    unread: _Paths | None = None  # what is not for the frame thread: see `interpreted`
 
 
 def interpreted(heard: Utterance) -> Utterance:
@@ -204,7 +162,7 @@ class GrammarSearch:
         start, end = (round(min(time, result.reported) / RATE, 2) for time in (result.start, result.end))
         shared = plan.rejection is Rejection.CONFIDENCE
         stray = stray_sound(self.path, result.score) if plan.posterior_scores else 0.0
-        paths = _Paths([(0.0, marks), *rivals], plan.scripts, plan.threshold, shared, stray)
+        paths = Paths([(0.0, marks), *rivals], plan.scripts, plan.threshold, shared, stray)
         heard = Utterance(text, "", confidence, True, start, end, plan.name, unread=paths if text else None)
         return heard if any(is_for_control(path) for _, path in paths.found) else interpreted(heard)
 

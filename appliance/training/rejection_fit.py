@@ -17,9 +17,10 @@ from appliance.speech.grammars.marks import Kind
 from appliance.speech.grammars.rules import Choice, Origin, Rule, Series, Token
 from appliance.speech.model import RATE, Model, model_from
 from appliance.speech.model_file import ModelFile
-from appliance.speech.recognition import GrammarSearch, Utterance, compile_grammar, lag_frames
+from appliance.speech.recognition import GrammarSearch, compile_grammar, lag_frames
 from appliance.speech.recognition_settings import LAGS, RecognitionSettings
 from appliance.speech.score_table import score_table
+from appliance.speech.utterance import Utterance
 from appliance.training.calibration import logistic_fit
 from appliance.training.noises import Noises
 from appliance.training.phrase_trials import Spoken, on_a_line

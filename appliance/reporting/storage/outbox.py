@@ -41,7 +41,7 @@ class Outbox:
         self.settings = settings
         self.last = 0  # the newest event that outputs may see
         self.dropped = 0  # events that were forgotten or spoiled before every output had them
-        self.notes: dict[str, int] = {}  # what outputs want to know after a restart
+        self.notes: dict[str, int] = {}  # what its readers want to know after a restart
         self._path = state_dir / FILE_NAME
         self._spare = SpareCounters(state_dir / SPARE_NAME)
         self._clock = clock

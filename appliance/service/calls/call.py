@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from appliance.lists.weighing import Alert, Weighing
 from appliance.reporting.event_types import (
@@ -24,8 +25,8 @@ from appliance.reporting.event_types import (
     script_fault,
 )
 from appliance.service.alert_actions import AlertAction
-from appliance.service.calls.dialog_run import DialogRun
 from appliance.service.calls.outputs import (
+    GRACE_SECONDS,
     Announce,
     HangUp,
     Output,
@@ -37,15 +38,17 @@ from appliance.service.calls.outputs import (
     Tell,
     TimeIsUp,
 )
-from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.manager import GRACE_SECONDS
 from appliance.service.listening import Listening
 from appliance.speech.decoder import Shed
-from appliance.speech.recognition import Utterance, interpreted
 from appliance.speech.spotting import Hit
+from appliance.speech.utterance import Utterance
 from firmware_iface.audio import RATE
 from firmware_iface.behaviour import Ability
 from firmware_iface.events import CallEnd, CallerId, CallStart, Gap, Key, Played, Ring, Standing, Tone
+
+if TYPE_CHECKING:
+    from appliance.service.calls.dialog_run import DialogRun
+    from appliance.service.dialogs.dialog import Dialog
 
 CALLER_SECONDS = 15  # a caller ID is for the call that starts within this time of it, or of a later ring
 _JOINED_LATE_SECONDS = 2.0  # of a call that was joined so late, as after a restart, nobody knows what was not said
@@ -120,8 +123,7 @@ class Call:
             case Hit():
                 self._hear(event, store_clip)
             case Utterance():
-                event = interpreted(event)
-                self._report_utterance(event)
+                event = self._hear_utterance(event)
             case Gap(samples, cause):
                 self.report(GapEvent(*self._span(seconds, seconds + samples / RATE), cause))
             case Shed(start, end):
@@ -177,6 +179,8 @@ class Call:
 
     def _run(self, dialog: Dialog, *, hangs_up: bool) -> None:
         """The call keeps this dialog, whatever happens to the config."""
+        from appliance.service.calls.dialog_run import DialogRun  # only a line with a dialog needs it
+
         self._dialog = DialogRun(dialog, self.give, self.report, self._remember, hangs_up=hangs_up)
         self._dialog.start()
 
@@ -193,11 +197,16 @@ class Call:
         self._saying_goodbye = False
         self.give(HangUp({"OUTCOME": outcome}))
 
-    def _report_utterance(self, heard: Utterance) -> None:
+    def _hear_utterance(self, unread: Utterance) -> Utterance:
+        """Returns it with its value."""
+        from appliance.speech.recognition import interpreted  # only a line with a grammar needs it
+
+        heard = interpreted(unread)
         span, others = self._span(heard.start, heard.end), tuple(each.as_json() for each in heard.alternatives)
         self.report(UtteranceEvent(heard.text, heard.value, heard.confidence, heard.rejected, *span, others))
         for event in script_fault(heard.fault) if heard.fault else ():
             self.report(event)
+        return heard
 
     def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
         if self.rules.listening.is_too_weak(hit):

@@ -8,6 +8,7 @@ import numpy as np
 
 from appliance.reporting.event_types import DialogEvent, EventBody
 from appliance.service.calls.outputs import (
+    GRACE_SECONDS,
     HangUp,
     Listen,
     Output,
@@ -19,7 +20,7 @@ from appliance.service.calls.outputs import (
     TimeIsUp,
 )
 from appliance.service.dialogs.dialog import Dialog
-from appliance.service.dialogs.manager import GRACE_SECONDS, Manager
+from appliance.service.dialogs.manager import Manager
 from appliance.speech.decoder import Plan
 from firmware_iface.audio import RATE, Samples
 

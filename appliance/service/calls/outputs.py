@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from appliance.reporting.event_types import CallFacts, EventBody
 from appliance.speech.decoder import Plan
 from firmware_iface.audio import Samples
-from firmware_iface.gpio import Pin
+
+if TYPE_CHECKING:  # workers import this, and have no use for these
+    from appliance.reporting.event_types import CallFacts, EventBody
+    from firmware_iface.gpio import Pin
+
+GRACE_SECONDS = 3.0  # for news that is due, but may never come from a faulty board or a peer that stops sending
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from appliance.reporting.event_types import NO_CALL, CallerIdEvent, EventBody, RingEvent, UnheardEvent
 from appliance.service.calls.call import CALLER_SECONDS, Call, Conversation, Rules
 from appliance.service.calls.outputs import KeepPrivate, Output, Tell
-from appliance.speech.recognition import Utterance
 from appliance.speech.spotting import Hit
+from appliance.speech.utterance import Utterance
 from firmware_iface.audio import RATE
 from firmware_iface.events import CallEnd, CallerId, CallStart, Ring, Standing
 

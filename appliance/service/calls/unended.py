@@ -2,26 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import MutableMapping
 from dataclasses import fields
 
 from appliance.reporting.event_types import CallEndEvent, CallFacts, CallStartEvent
 from appliance.reporting.events import Event
 
-EVENTS_SEARCHED = 10_000  # back from the newest, so that a long history does not slow the start
+MOST_SEARCHED = 10_000  # events, back from the newest
+ENDED_THROUGH = "calls ended through"
+_NOTED_EVERY = 100  # events, so that the note seldom costs a write
 
 
-def missing_ends(stored: Sequence[Event]) -> Iterator[tuple[str, CallEndEvent, CallFacts]]:
-    """With the line of each. A duration runs to the last event that was stored, so it may be too short."""
-    starts: dict[str, Event] = {}
-    for event in stored:
+class OpenCalls:
+    """Follows the stored events. `notes` outlast a restart, which then need not read those of calls that are over."""
+
+    def __init__(self, notes: MutableMapping[str, int]) -> None:
+        self._notes = notes
+        self._starts: dict[tuple[object, ...], Event] = {}  # oldest first
+        self._latest_time = 0.0
+
+    def look_after(self, last: int) -> int:
+        """The number of the event after which the last run's open calls began."""
+        return max(min(self._notes.get(ENDED_THROUGH, 0), last), last - MOST_SEARCHED)
+
+    def take(self, event: Event) -> None:
+        if event.seq is None:
+            return
+        self._latest_time = event.time
+        key = (event.line, event.fields.get("call"), event.fields.get("side"))
         if event.type in (CallStartEvent.type, CallEndEvent.type):
-            key = repr((event.line, event.fields.get("call"), event.fields.get("side")))
-            if event.type == CallStartEvent.type:
-                starts[key] = event
-            else:
-                starts.pop(key, None)
-    for start in starts.values():
-        facts = {fact.name: start.fields[fact.name] for fact in fields(CallFacts) if fact.name in start.fields}
-        duration = round(max(stored[-1].time - start.time, 0), 2)
-        yield start.line, CallEndEvent("box failed", True, duration), CallFacts(**facts)
+            self._starts.pop(key, None)
+        if event.type == CallStartEvent.type:
+            self._starts[key] = event
+        ended_through = next(((start.seq or 1) - 1 for start in self._starts.values()), event.seq)
+        self._notes[ENDED_THROUGH] = ended_through - ended_through % _NOTED_EVERY
+
+    def missing_ends(self) -> list[tuple[str, CallEndEvent, CallFacts]]:
+        """With the line of each. A duration runs to the last event that was stored, so it may be too short."""
+        return [(start.line, self._end_of(start), _facts_of(start)) for start in self._starts.values()]
+
+    def _end_of(self, start: Event) -> CallEndEvent:
+        return CallEndEvent("box failed", True, round(max(self._latest_time - start.time, 0), 2))
+
+
+def _facts_of(event: Event) -> CallFacts:
+    return CallFacts(**{fact.name: event.fields[fact.name] for fact in fields(CallFacts) if fact.name in event.fields})

@@ -7,20 +7,21 @@ from typing import Protocol
 
 from appliance.errors import UserError
 from appliance.reporting.event_types import DialogEvent, EventBody, script_fault
+from appliance.service.calls.outputs import GRACE_SECONDS
 from appliance.service.dialogs.answers import WHICH_ONE
 from appliance.service.dialogs.dialog import Dialog
 from appliance.service.dialogs.prompts import filled_in
 from appliance.service.dialogs.script import Action, Ending, Question
 from appliance.speech.decoder import Plan
 from appliance.speech.grammars.meaning import Meaning, as_text, keyed_meaning
-from appliance.speech.recognition import LONGEST_UTTERANCE_SECONDS, SpeechBegan, Utterance
+from appliance.speech.recognition import LONGEST_UTTERANCE_SECONDS
 from appliance.speech.stock_phrases import stock_phrases
+from appliance.speech.utterance import SpeechBegan, Utterance
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.events import CallEnd, Key, Played
 
 MAX_STEPS = 200  # states entered in one call, so that a radio left by the handset cannot hold the line
 KEY_SECONDS = 3.0  # after a digit, for the next
-GRACE_SECONDS = 3.0  # for news that is due, but may never come from a faulty board or a peer that stops sending
 _RIVAL_SHARE = 0.25  # of the best answer's confidence, from which one that sounds alike is offered too
 # The causes of a call's end that are none of the caller's doing.
 _INTERRUPTIONS = ("stopped", "line removed", "worker failed", "fault", "connection lost", "PBX error", "timeout")

@@ -12,6 +12,7 @@ import numpy as np
 
 from appliance.errors import UserError
 from appliance.held_files import held
+from appliance.service.dialogs.synthesis import synthesise
 from appliance.speech.grammars.built_in import saying
 from appliance.speech.grammars.meaning import Meaning, as_text
 from appliance.speech.stock_phrases import stock_phrases
@@ -64,6 +65,11 @@ def filled_in(text: str, answers: Mapping[str, Meaning]) -> str:
 def joined(clips: Iterable[Samples]) -> Samples:
     parts = [part for clip in clips for part in (clip, _BETWEEN_PARTS)]
     return np.concatenate(parts[:-1] or [_BETWEEN_PARTS[:0]])
+
+
+def sound_of(prompts: tuple[str, ...], voice: str, folder: Path) -> Samples:
+    spoken = dict(synthesise({text for text in prompts if not is_recording(text)}, voice))
+    return joined(spoken[text] if text in spoken else read_recording(folder / text) for text in prompts)
 
 
 def read_recording(path: Path) -> Samples:

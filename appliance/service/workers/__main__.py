@@ -1,19 +1,22 @@
 """Started by the control process, with their socket as its standard input."""
 
+import gc
 import resource
 import signal
 import socket
 import sys
 
 from appliance.errors import UserError
-from appliance.service.workers.frame_loop import FrameLoop
-from appliance.service.workers.link import ControlLink
-from appliance.service.workers.realtime import ask_for_realtime
 
 _SWITCH_SECONDS = 0.0005  # the longest that the frame thread waits for another to give up the interpreter lock
 
 
 def main() -> None:
+    gc.disable()  # the frame loop collects when it has time, and the imports are a tenth faster without
+    from appliance.service.workers.frame_loop import FrameLoop
+    from appliance.service.workers.link import ControlLink
+    from appliance.service.workers.realtime import ask_for_realtime
+
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each call and each recording takes one
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

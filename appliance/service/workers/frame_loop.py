@@ -46,7 +46,6 @@ class FrameLoop:
 
     def run(self) -> None:
         """Until the worker has no lines, and has told all that they heard."""
-        gc.disable()
         gc.freeze()
         serving, link = self._serving, self._link
         while True:

@@ -20,8 +20,8 @@ from appliance.service.workers.message_recorder import MessageRecorder
 from appliance.service.workers.messages import News
 from appliance.service.workers.tracks import RecentAudio, ServedLine, Track
 from appliance.speech.decoder import GRAMMAR, PHRASES, Decoder, Decoding, Finished, Plan, Shed
-from appliance.speech.recognition import Utterance
 from appliance.speech.spotting import Hit
+from appliance.speech.utterance import Utterance
 from firmware_iface.audio import FRAME_BYTES, FRAME_SECONDS, RATE
 from firmware_iface.behaviour import Calls
 from firmware_iface.events import Audio, CallEnd, Closed, Event, Gap, Opened, Report, Rewind, Stream

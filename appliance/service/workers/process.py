@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Callable
 from itertools import count
 from weakref import WeakKeyDictionary
 
+from appliance.service.workers.launcher import Launched
 from appliance.service.workers.messages import Command, News, Plans, Pulse, Unpacker, pack
 from appliance.speech.decoder import Plan
 from appliance.speech.model_copy import ModelCopy
@@ -23,7 +22,9 @@ _EXIT_SECONDS = 0.5
 class WorkerProcess:
     """Use it on the event loop. `gone` is called once, with the cause, after all that the worker said is received."""
 
-    def __init__(self, receive: Callable[[list[News] | Pulse], None], gone: Callable[[str], None]) -> None:
+    def __init__(
+        self, launched: Launched, receive: Callable[[list[News] | Pulse], None], gone: Callable[[str], None]
+    ) -> None:
         self._receive, self._gone = receive, gone
         self._loop = asyncio.get_running_loop()
         self._unpacker = Unpacker()
@@ -32,19 +33,7 @@ class WorkerProcess:
         self._plan_numbers = count()
         self._model: ModelCopy | None = None
         self._unsent_models: list[ModelCopy] = []
-        self._socket, theirs = socket.socketpair()
-        paths = os.pathsep.join(
-            sys.path
-        )  # the worker runs this very copy of tipring, whatever the current folder holds
-        with theirs:
-            # In a group of its own, it is spared a terminal's Ctrl-C, and can be asked for its last hits.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "appliance.service.workers"],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": paths},
-                process_group=0,
-            )
+        self._process, self._socket = launched
         self._socket.setblocking(False)
         self._loop.add_reader(self._socket, self._read)
 

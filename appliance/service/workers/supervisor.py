@@ -11,6 +11,7 @@ from itertools import count
 from time import monotonic
 
 from appliance.service.listening import Compiled
+from appliance.service.workers.launcher import Launcher
 from appliance.service.workers.line import Line, LineContext
 from appliance.service.workers.messages import LineOrder, News, Pulse, Retired, Serve
 from appliance.service.workers.process import WorkerProcess
@@ -39,12 +40,13 @@ def _costing_only_itself() -> Iterator[None]:
 class Worker:
     """A group of lines with one model, and the process that serves them for now."""
 
-    def __init__(self, compiled: Compiled, model: LoadedModel, refusals: set[str]) -> None:
+    def __init__(self, compiled: Compiled, model: LoadedModel, launcher: Launcher, refusals: set[str]) -> None:
         self.model = model
         self.lines: dict[int, Line] = {}  # with those that are removed, until they have told all
         self.running = False
         self.heard_at = monotonic()
         self._compiled = compiled
+        self._launcher = launcher
         self._refusals = refusals
         self._process: WorkerProcess | None = None
         self._restart: asyncio.TimerHandle | None = None
@@ -83,7 +85,7 @@ class Worker:
         if not self.served:
             return
         try:
-            self._process = WorkerProcess(self.receive, self._gone)
+            self._process = WorkerProcess(self._launcher.launch(), self.receive, self._gone)
         except OSError as error:
             self._gone(f"could not be started ({error.strerror})")
         else:
@@ -155,10 +157,11 @@ def _take_up_model(worker: Worker, models: dict[str, LoadedModel]) -> list[str]:
 
 
 class Workers:
-    def __init__(self, context: LineContext) -> None:
+    def __init__(self, context: LineContext, launcher: Launcher) -> None:
         self.lines: dict[str, Line] = {}  # replaced, never changed, so that other threads can read it
         self.all: list[Worker] = []
         self._context = context
+        self._launcher = launcher
         self._numbers = count()
         self._refusals: set[str] = set()
 
@@ -187,6 +190,7 @@ class Workers:
         self.lines = lines
         for worker in active:
             worker.serve(compiled)
+        self._launcher.drop_unused()
 
     def stop(self, compiled: Compiled) -> None:
         for line in self.lines.values():
@@ -208,7 +212,7 @@ class Workers:
         cores = len(os.sched_getaffinity(0))
         most, full = (min(asked, max(cores, MOST_WORKERS)), 1) if asked else (cores, LINES_BEFORE_SPREADING)
         if least is None or (load(least) >= full and len(active) < most):
-            least = Worker(compiled, model, self._refusals)
+            least = Worker(compiled, model, self._launcher, self._refusals)
             active.append(least)
             self.all.append(least)
         return least

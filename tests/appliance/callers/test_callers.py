@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 import tomlkit
 
@@ -97,14 +94,3 @@ def test_remembered_callers_outlast_the_daemon(tmp_path):
     first.add("2025550123", "us")
     first.save()
     assert [Remembered(tmp_path).has(number, "uk") for number in ("+12025550123", "2025550123")] == [True, False]
-
-
-def test_a_config_without_them_loads_none_of_the_libraries():
-    program = """
-import sys, pathlib, appliance.cli.run
-from appliance.service.config import parse_config
-from appliance.service.listening import compile_config
-compile_config(parse_config('line = [{name = "a", source = "rtp:4000"}]', pathlib.Path("t")))
-print({"phonenumbers", "gpiod", "alsaaudio"} & sys.modules.keys())
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

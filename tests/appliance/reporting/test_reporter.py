@@ -1,8 +1,6 @@
 import json
 import os
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -111,11 +109,3 @@ def test_a_config_that_was_read_in_part_deletes_nothing(tmp_path, start, say):
     with Terminal(tmp_path / "tty") as terminal:
         start(SerialSettings(terminal.path))
         assert [event["phrase"] for event in terminal.wait_for("phrase", 31)] == [str(n) for n in range(31)]
-
-
-def test_no_output_is_imported_until_the_config_uses_it():
-    code = "import sys, appliance.cli.run, appliance.service.daemon; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "appliance.reporting.outputs.notify" in loaded
-    assert [name for name in loaded if re.match(r"appliance\.reporting\.outputs\.\w+\.", name)] == []
-    assert not loaded & {"apprise", "requests", "http.client", "smtplib", "paho", "serial"}

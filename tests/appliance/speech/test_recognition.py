@@ -13,9 +13,10 @@ from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.built_in import values
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.phones import ENGLISH
-from appliance.speech.recognition import GrammarSearch, SpeechBegan, Utterance, compile_grammar, interpreted
+from appliance.speech.recognition import GrammarSearch, compile_grammar, interpreted
 from appliance.speech.recognition_settings import RecognitionSettings
 from appliance.speech.rejection import Rejection
+from appliance.speech.utterance import SpeechBegan, Utterance
 from tests.rig.scores import FRAME, scores_of
 
 NAMES = "john smith {1} | john brown {2} | mary johnson {3}"

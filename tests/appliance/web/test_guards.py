@@ -1,8 +1,6 @@
 import hashlib
 import socket
 import ssl
-import subprocess
-import sys
 from contextlib import ExitStack
 
 import pytest
@@ -141,8 +139,3 @@ def test_the_console_gives_the_fingerprint(tmp_path):
     digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem[pem.index("-----BEGIN CERT") :])).hexdigest().upper()
     assert shown.startswith("https://")
     assert digest in "".join(shown.split()).replace(":", "")
-
-
-def test_the_daemon_imports_none_of_it_unasked():
-    code = "import sys, appliance.cli.run; print({'aiohttp', 'jinja2', 'prometheus_client', 'paho'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -8,7 +8,7 @@ from appliance.reporting.event_types import FaultEvent
 from appliance.service.dialogs.dialog import compile_dialog
 from appliance.service.dialogs.manager import MAX_STEPS, Manager
 from appliance.speech.decoder import Decoder
-from appliance.speech.recognition import SpeechBegan, Utterance
+from appliance.speech.utterance import SpeechBegan, Utterance
 from firmware_iface.events import CallEnd, Key, Played
 from tests.rig.scores import scores_of
 

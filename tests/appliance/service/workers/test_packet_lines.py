@@ -10,8 +10,9 @@ from appliance.service.workers.messages import LineOrder, Serve
 from appliance.service.workers.serving import Prepared, Serving
 from appliance.speech.decoder import Decoder, Shed
 from appliance.speech.grammars.grammar import read_grammar
-from appliance.speech.recognition import Utterance, compile_grammar
+from appliance.speech.recognition import compile_grammar
 from appliance.speech.spotting import Hit, compile_phrases
+from appliance.speech.utterance import Utterance
 from firmware_iface.events import Gap, Opened
 from firmware_iface.settings import LineSettings, parse_source
 from firmware_iface.sources import open_board

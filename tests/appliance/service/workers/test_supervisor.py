@@ -4,6 +4,7 @@ from appliance.service.clips import Clips
 from appliance.service.config import parse_config
 from appliance.service.listening import compile_config
 from appliance.service.room import Room
+from appliance.service.workers.launcher import Launcher
 from appliance.service.workers.line import Line, LineContext
 from appliance.service.workers.messages import News
 from appliance.service.workers.supervisor import Worker
@@ -17,7 +18,7 @@ def test_one_piece_of_news_that_fails_costs_only_itself(tmp_path, caplog):
     context = LineContext(
         reporter, Clips(tmp_path, config.clips, reporter.faults), Room(reporter.faults), Remembered(tmp_path)
     )
-    worker = Worker(compiled, compiled.model_of(config.lines[0]), set())
+    worker = Worker(compiled, compiled.model_of(config.lines[0]), Launcher(), set())
     worker.lines[0] = Line(0, config.lines[0], compiled.lines["a"], context)
     never_opened = (7, Key("1"))
     batch = [(1, Opened()), never_opened, (1, CallStart("test")), never_opened, (1, CallEnd("test"))]
