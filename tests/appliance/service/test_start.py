@@ -53,3 +53,17 @@ def test_a_restart_reads_back_only_to_the_oldest_open_call():
     take(50_610, RingEvent(1))
     assert OpenCalls(notes).look_after(50_610) == 50_600
     assert calls.missing_ends() == []
+
+
+def test_a_call_that_a_crash_cut_off_is_ended_once(tmp_path):
+    port = unused_port()
+    config = {"line": [{"name": "a", "source": f"audiosocket:{port}", "phrases": ["operator"]}]}
+    with Daemon(tmp_path, config) as daemon, AudioSocketCall(daemon.ready() and port) as call:
+        call.say(silence(0.2))
+        daemon.wait_for("call_start")
+        daemon.process.kill()
+        daemon.wait()
+    for expected in ([("box failed", str(call.id))], []):
+        with Daemon(tmp_path, config) as daemon:
+            assert daemon.ready().stop() == 0
+        assert [(end["cause"], end["call"]) for end in daemon.events("call_end")] == expected
