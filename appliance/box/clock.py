@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from appliance.box.programs import call
+from appliance.box.programs import call, saved_values
 from appliance.errors import UserError
 from appliance.reporting.clock import EARLIEST_BELIEVABLE
 from appliance.writing import remove_durably, write_atomically
 
 SERVER_SETTINGS = Path("/etc/systemd/timesyncd.conf.d/server.conf")
+UNIT = "systemd-timesyncd.service"
 LAST_YEAR = 2099
 
 
@@ -40,9 +41,17 @@ def parse_time(text: str) -> datetime:
 def set_server(host: str) -> Iterator[str]:
     if host.lower() == "default":
         remove_durably(SERVER_SETTINGS)
-    elif re.fullmatch(r"[A-Za-z0-9.:-]{1,253}", host):
-        write_atomically(SERVER_SETTINGS, f"[Time]\nNTP={host}\n".encode(), 0o644)
     else:
-        raise UserError("HOST is a name, an address, or default")
-    call("systemctl", "restart", "systemd-timesyncd.service")
+        write_atomically(SERVER_SETTINGS, server_settings(host).encode(), 0o644)
+    call("systemctl", "restart", UNIT)
     yield "The time server is set and saved."
+
+
+def server_settings(host: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9.:-]{1,253}", host):
+        raise UserError("HOST is a name, an address, or default")
+    return f"[Time]\nNTP={host}\n"
+
+
+def saved_server() -> list[str]:
+    return saved_values(SERVER_SETTINGS, "NTP")

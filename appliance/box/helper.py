@@ -11,7 +11,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 
-from appliance.box import clock, network, wifi
+from appliance.box import clock, network, system_settings, wifi
 from appliance.box.programs import call
 from appliance.errors import UserError
 
@@ -31,6 +31,7 @@ ACTIONS: dict[str, Callable[..., Iterable[str]]] = {
     "wifi off": wifi.switch_off,
     "time set": clock.set_time,
     "time server": clock.set_server,
+    "system settings": system_settings.tell,
     "reboot": reboot,
 }
 

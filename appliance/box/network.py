@@ -9,7 +9,7 @@ from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface, ip
 from pathlib import Path
 from typing import Any
 
-from appliance.box.programs import call
+from appliance.box.programs import call, saved_values
 from appliance.errors import UserError
 from appliance.writing import remove_durably, write_atomically
 
@@ -25,7 +25,7 @@ def links(kind: str) -> list[dict[str, Any]]:
 def show() -> Iterator[str]:
     found = [(kind, link) for kind in LINK_TYPES for link in links(kind)]
     for kind, link in found:
-        method = "fixed" if _settings_file(kind).exists() else "dhcp"
+        method = "fixed" if settings_file(kind).exists() else "dhcp"
         state = "connected" if link["CarrierState"] == "carrier" else "not connected"
         hardware = bytes(link["HardwareAddress"]).hex(":")
         yield f"{kind} ({link['Name']}, {hardware}): {method}, {state}"
@@ -42,11 +42,11 @@ def set_address(kind: str, address: str, gateway: str = "", servers: str = "") -
     if (kind := kind.lower().replace("-", "")) not in LINK_TYPES:
         raise UserError("LINK is wired or wifi")
     if address.lower() != "dhcp":
-        write_atomically(_settings_file(kind), fixed_settings(kind, address, gateway, servers).encode(), 0o644)
+        write_atomically(settings_file(kind), fixed_settings(kind, address, gateway, servers).encode(), 0o644)
     elif gateway:
         raise UserError("dhcp takes no gateway")
     else:
-        remove_durably(_settings_file(kind))
+        remove_durably(settings_file(kind))
     call("networkctl", "reload")
     yield f"The {kind} address is set and saved. Type network to see it."
 
@@ -62,6 +62,16 @@ def fixed_settings(kind: str, address: str, gateway: str, servers: str) -> str:
         settings.append(f"Gateway={way}")
     settings += [f"DNS={_host(server)}" for server in re.findall(r"[^\s,]+", servers or gateway)]
     return "\n".join(["[Match]", f"Type={LINK_TYPES[kind]}", "Kind=!*", "", "[Network]", *settings, ""])
+
+
+def saved_address(kind: str) -> list[str]:
+    """The address, the gateway and the name servers; nothing for DHCP."""
+    values = [" ".join(saved_values(settings_file(kind), key)) for key in ("Address", "Gateway", "DNS")]
+    return values if any(values) else []
+
+
+def settings_file(kind: str) -> Path:
+    return FOLDER / f"10-{kind}.network"
 
 
 def _own_address(text: str) -> IPv4Interface | IPv6Interface:
@@ -84,10 +94,6 @@ def _host(text: str) -> IPv4Address | IPv6Address:
         return ip_address(text)
     except ValueError:
         raise UserError("GATEWAY and DNS are addresses, such as 192.168.1.1") from None
-
-
-def _settings_file(kind: str) -> Path:
-    return FOLDER / f"10-{kind}.network"
 
 
 def _text(address: list[int]) -> str:

@@ -1,8 +1,10 @@
-"""Runs systemd's tools."""
+"""Runs systemd's tools, and reads back the settings that were written for them."""
 
 from __future__ import annotations
 
+import re
 import subprocess
+from pathlib import Path
 
 from appliance.errors import UserError
 
@@ -12,3 +14,7 @@ def call(*command: str) -> str:
     if done.returncode:
         raise UserError(f"{command[0]} failed: {done.stderr.strip()}")
     return done.stdout
+
+
+def saved_values(path: Path, key: str) -> list[str]:
+    return re.findall(f"^{key}=(.*)", path.read_text(), re.MULTILINE) if path.exists() else []

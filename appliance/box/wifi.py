@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from appliance.box import network
-from appliance.box.programs import call
+from appliance.box.programs import call, saved_values
 from appliance.errors import UserError
 from appliance.writing import remove_durably, write_atomically
 
@@ -21,9 +21,8 @@ JOIN_SECONDS = 30
 
 
 def show() -> Iterator[str]:
-    saved = re.search(r"^ssid=(\w+)", SETTINGS.read_text(), re.MULTILINE) if SETTINGS.exists() else None
-    if saved:
-        yield f"{bytes.fromhex(saved[1]).decode()}: {'joined' if _joined() else 'not joined'}"
+    if saved := saved_network():
+        yield f"{saved[1]}: {'joined' if _joined() else 'not joined'}"
     else:
         yield "Wi-Fi is off. To use it: wifi join COUNTRY NAME"
 
@@ -64,6 +63,12 @@ def supplicant_settings(country: str, name: str, password: str) -> str:
     else:
         raise UserError("a Wi-Fi password has 8 to 63 characters")
     return f"country={country.upper()}\nnetwork={{\nssid={ssid.hex()}\nscan_ssid=1\n{key}\n}}\n"
+
+
+def saved_network() -> list[str]:
+    """The country, the name and the key, which stands for the password; nothing if Wi-Fi is off."""
+    country, ssid, key = ("".join(saved_values(SETTINGS, name)) for name in ("country", "ssid", "psk"))
+    return [country, bytes.fromhex(ssid).decode(), key] if ssid else []
 
 
 def _joined() -> bool:

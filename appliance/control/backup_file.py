@@ -26,11 +26,12 @@ class Backup(NamedTuple):
     box: str  # the name of the one that it was made on
     config: str
     files: dict[str, bytes]  # by their paths from the config's folder
+    system: dict[str, list[str]] | None = None  # the network's and the clock's settings, if it was made on the image
 
 
 def pack(backup: Backup) -> str:
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_MANIFEST, json.dumps({"version": VERSION, "box": backup.box}))
+        archive.writestr(_MANIFEST, json.dumps({"version": VERSION, "box": backup.box, "system": backup.system}))
         archive.writestr(_CONFIG, backup.config)
         for name, content in backup.files.items():
             archive.writestr(_FILES + name, content)
@@ -39,6 +40,7 @@ def pack(backup: Backup) -> str:
 
 def unpack(text: str) -> Backup:
     """What stands around the markers, as in a terminal's log, is ignored."""
+    text = text.replace("\0", "")  # a serial line's noise, or every other byte of a file that Windows saved as UTF-16
     body, end, _ = text.partition(BEGIN)[2].partition(END)
     if not end:
         raise UserError("the backup is cut short" if BEGIN in text else "that is not a tipring backup")
@@ -65,4 +67,4 @@ def _read(archive: zipfile.ZipFile) -> Backup:
     files = {name.removeprefix(_FILES): data for name, data in contents.items() if name.startswith(_FILES)}
     if any(re.match(r"/|$", name) or ".." in PurePosixPath(name).parts for name in files):
         raise UserError("the backup has a file outside the config's folder")
-    return Backup(str(manifest["box"]), contents[_CONFIG].decode(), files)
+    return Backup(str(manifest["box"]), contents[_CONFIG].decode(), files, manifest.get("system"))

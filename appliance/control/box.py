@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import os
 import select
 import socket
+import time
 from collections.abc import Generator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from appliance.control.operation import Control, lasting, operation
+from appliance.control.operation import Control, Waiting, lasting, operation
 from appliance.errors import UserError
 from appliance.reporting.clock import time_source
 
@@ -49,6 +51,15 @@ def ask_helper(control: Control, action: str, *arguments: str) -> Generator[None
     if "error" in answer:
         raise UserError(answer["error"])
     return HelperAnswer(answer["lines"])
+
+
+def system_settings(control: Control) -> dict[str, list[str]] | None:
+    """They hold the Wi-Fi key, so they are only for a backup. Off the image there are none."""
+    if not os.path.exists(HELPER_SOCKET):
+        return None
+    for _ in (asking := Waiting(ask_helper(control, "system settings"))):
+        time.sleep(0.02)
+    return dict(json.loads(asking.result.text[0]))
 
 
 @lasting

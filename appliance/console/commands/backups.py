@@ -11,7 +11,7 @@ GROUP = Group("Backups")
 
 @GROUP.command("backup", "print the config with its files, to keep")
 def backup(control: Control) -> Steps:
-    """It holds the outputs' passwords and keys, so keep it safe. From a shell: tipring console backup > box.backup"""
+    """It holds passwords and keys, so keep it safe. From a shell: tipring console backup > box.backup"""
     from appliance.control.backups import make_backup
 
     yield Data(made := make_backup(control))

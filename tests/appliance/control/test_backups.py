@@ -29,7 +29,7 @@ def test_a_backup_is_restored_on_another_box_which_stays_itself(tmp_path):
     with Box(tmp_path / "old", config) as box:
         box.type("set console.password old-password\nphrase add home unsaved words")
         text = box.type("backup")
-    assert "scrypt" not in unpack(text).config
+    assert "old-password" not in unpack(text).config
     shutil.rmtree(elsewhere)
     shutil.rmtree(tmp_path / "old")
     with Box(tmp_path / "new", 'name = "new"\n[web]\nport = 2\n') as box:
@@ -37,6 +37,7 @@ def test_a_backup_is_restored_on_another_box_which_stays_itself(tmp_path):
         assert "Restored the config of old" in box.type(f"restore\ntipring> backup\n{text}")
         config = box.control.config
         assert (config.box.name, config.web.port, config.box.state_dir) == ("new", 2, box.state_dir)
+        assert config.console.password_hash is None
         assert config.lines[0].phrases == ("operator", "gift card", "unsaved words", "wire transfer")
         assert config.reporting.outputs[0].ca_file.is_file()
         assert "# why" in box.path.read_text()
