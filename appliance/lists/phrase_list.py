@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class PhraseList:
     alert_later: float | None = None
     language: str | None = None
 
-    @property
+    @cached_property
     def phrases(self) -> tuple[str, ...]:
         return tuple(entry.text for entry in self.entries)
 

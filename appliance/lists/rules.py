@@ -56,10 +56,13 @@ def read_list(model: Model, written: PhraseList, threshold: float) -> ReadList:
     first: dict[object, tuple[str, Entry]] = {}  # as the spotter keeps, of those that differ only in spelling
     for pattern, entry in zip(phrases, written.entries, strict=True):
         first.setdefault(pattern.sound, (pattern.text, entry))
-    if written.alert and not written.is_weighted and written.alert > len(first):
-        raise UserError(f"alert is {written.alert:g}, but only {len(first)} of its phrases differ")
-    _, threshold = _key(written, threshold)
-    return ReadList(ListRule(written, dict(first.values()), threshold, written.reports_hits), phrases, exceptions)
+    return ReadList(_rule(written, dict(first.values()), threshold), phrases, exceptions)
+
+
+def _rule(written: PhraseList, entries: Mapping[str, Entry], threshold: float) -> ListRule:
+    if written.alert and not written.is_weighted and written.alert > len(entries):
+        raise UserError(f"alert is {written.alert:g}, but only {len(entries)} of its phrases differ")
+    return ListRule(written, entries, _threshold(written, threshold), written.reports_hits)
 
 
 class ListCompiler:
@@ -67,9 +70,7 @@ class ListCompiler:
 
     def __init__(self, model: Model, earlier: ListCompiler | None = None) -> None:
         self._model = model
-        self._compiled: dict[tuple[PhraseList, float], tuple[ListRule, Part]] = dict(
-            earlier._compiled if earlier else {}
-        )
+        self._compiled: dict[object, tuple[ListRule, Part]] = dict(earlier._compiled if earlier else {})
 
     def keep_only(self, used: Iterable[tuple[PhraseList, float]]) -> None:
         """Each list is given with the threshold of its line."""
@@ -90,16 +91,19 @@ class ListCompiler:
         return JointPlan((Part(own), *parts)) if parts else own, rules
 
     def _list(self, written: PhraseList, threshold: float) -> tuple[ListRule, Part]:
-        if (key := _key(written, threshold)) not in self._compiled:
-            self._compiled[key] = self._compile_list(*key)
-        return self._compiled[key]
+        try:
+            if (key := _key(written, threshold)) not in self._compiled:
+                self._compiled[key] = self._compile_list(written, threshold)
+            rule, part = self._compiled[key]
+            by_text = {entry.text: entry for entry in reversed(written.entries)}  # the first, with its present weight
+            entries = {spelling: by_text[entry.text] for spelling, entry in rule.entries.items()}
+            return _rule(written, entries, threshold), part
+        except UserError as error:
+            raise UserError(f"list {written.name!r}: {error}") from error
 
     @collector_paused()
     def _compile_list(self, written: PhraseList, threshold: float) -> tuple[ListRule, Part]:
-        try:
-            rule, phrases, exceptions = read_list(self._model, written, threshold)
-        except UserError as error:
-            raise UserError(f"list {written.name!r}: {error}") from error
+        rule, phrases, exceptions = read_list(self._model, written, threshold)
         lenient = replace(rule, threshold=min(rule.threshold, _EXCEPTIONS_THRESHOLD))
         exceptions_plan = compile_list(self._model, exceptions, lenient, _EXCEPTIONS_DEPTH) if exceptions else None
         return rule, Part(compile_list(self._model, phrases, rule), written.name, exceptions_plan)
@@ -110,8 +114,13 @@ def compile_list(model: Model, phrases: Sequence[Pattern], rule: ListRule, depth
     return plan if rule.list.sure is None else replace(plan, depth=plan.settings.beam * depth)
 
 
-def _key(written: PhraseList, threshold: float) -> tuple[PhraseList, float]:
-    return written, threshold if written.threshold is None else written.threshold
+def _key(written: PhraseList, threshold: float) -> object:
+    """All that a list's search depends on. Its weights and levels are not, so a change to them compiles nothing."""
+    return written.name, written.phrases, written.exceptions, _threshold(written, threshold), written.sure is None
+
+
+def _threshold(written: PhraseList, usual: float) -> float:
+    return usual if written.threshold is None else written.threshold
 
 
 def _logit(probability: float) -> float:
