@@ -71,7 +71,8 @@ class Spotter:
     def spot_file(self, path: PathLike) -> list[PhraseHit]:
         """The same for a file in any format that `tipring spot` reads. OSError says why it cannot be read whole."""
         try:
-            with Recording(os.path.join(os.curdir, path) if path == "-" else os.fspath(path)) as recording:
+            name = os.fspath(path)
+            with Recording("./-" if name == "-" else name) as recording:  # a file of that name, not standard input
                 stream = self.stream(RATE, recording.channels)
                 return _in_order([hit for block in recording.blocks() for hit in stream.feed(block)] + stream.finish())
         except SourceError as error:

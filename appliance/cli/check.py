@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
     _show_cautions(model, arguments.json)
     if arguments.config:
         _show_config(arguments.config, arguments.json)
-    for each in options.given_lists(arguments, model):
+    for each in options.given_lists(arguments, model).lists:
         _show_list(model, each, arguments.json)
     other = arguments.config or arguments.list or arguments.grammar or arguments.dialog
     if arguments.phrase or arguments.phrases or not other:

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from appliance.cli import options
-from appliance.cli.training_log import show_progress
-from appliance.speech.model import load_model, model_for, model_path
-from appliance.speech.model_file import read_model, write_model
+from appliance.cli.trainers import model_to_start_from, show_progress
+from appliance.speech.model import model_for
+from appliance.speech.model_file import write_model
 from appliance.training.hmm.enrolment import enrol
 from appliance.training.hmm.lessons import Lessons
 
@@ -24,9 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     show_progress()
     lessons = Lessons(arguments.folder)
-    name = arguments.model or model_for(arguments.language)
-    load_model(name)  # says what is wrong with a damaged one
+    start = model_to_start_from(arguments.model or model_for(arguments.language))
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    write_model(arguments.out, enrol(lessons, read_model(model_path(name))))
+    write_model(arguments.out, enrol(lessons, start))
     print(f"wrote {arguments.out}; try it with: tipring spot --model {arguments.out} AUDIO")
     return 0

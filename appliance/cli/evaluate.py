@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, for_each_recording
+from appliance.cli.all_hits import walk_for_hits
+from appliance.cli.recordings import RecordingsWalk
 from appliance.errors import UserError
 from appliance.lists.phrase_list import PhraseList
-from appliance.lists.recorded_call import Heard, RecordedCall
+from appliance.lists.thresholds import Thresholds
 from appliance.measuring import catches
 from appliance.measuring.accuracy import Tally
 from appliance.measuring.labelled_calls import read_calls
 from appliance.measuring.labels import PhraseCounter, read_labels
 from appliance.reporting.events import printable
-from appliance.speech.decoder import Decoder
 from appliance.speech.model import Model
 from appliance.speech.patterns import distinct, pronounce_patterns
 from appliance.speech.spotting import check_threshold, compile_patterns
@@ -46,25 +46,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     check_threshold(arguments.threshold)
     model = options.given_model(arguments)
-    lists = options.given_lists(arguments, model)
-    return _evaluate_list(arguments, model, lists) if lists else _evaluate_phrases(arguments, model)
+    lists, own_thresholds = options.given_lists(arguments, model)
+    if not lists:
+        return _evaluate_phrases(arguments, model)
+    if len(lists) > 1:
+        raise UserError(f"evaluate takes one list; for one of a config's, write as in --list CONFIG#{lists[0].name}")
+    return _evaluate_list(arguments, model, lists[0], Thresholds(arguments.threshold, own_thresholds))
 
 
-def _evaluate_list(arguments: Namespace, model: Model, lists: list[PhraseList]) -> int:
-    if len(lists) > 1 or arguments.phrase or arguments.phrases or arguments.plot:
+def _evaluate_list(arguments: Namespace, model: Model, written: PhraseList, thresholds: Thresholds) -> int:
+    if arguments.phrase or arguments.phrases or arguments.plot:
         raise UserError("--list takes one list, with no other phrases and no plot")
-    if not (lists[0].alert or lists[0].expect_within):
-        raise UserError(f"list {lists[0].name!r} has no alert level; give one with --alert")
-    judge = catches.Judge(model, lists[0], arguments.threshold, arguments.sides)
+    if not (written.alert or written.expect_within):
+        raise UserError(f"list {written.name!r} has no alert level; give one with --alert")
+    judge = catches.Judge(model, written, thresholds, arguments.sides)
     calls = read_calls(arguments.labels, arguments.label)
     outcomes = [judge.transcript(call) for call in calls if not call.recording]
     recorded = {str(call.recording): call for call in calls if call.recording}
-    status = for_each_recording(
-        list(recorded), lambda path, *audio: outcomes.append(judge.recording(recorded[path], *audio))
-    )
-    report = catches.report(lists[0].name, outcomes)
+    walk = RecordingsWalk(lambda path, channels, blocks: [judge.recording(recorded[path], channels, blocks)])
+    report = catches.report(written.name, [*outcomes, *walk.results(list(recorded))])
     print(json.dumps(report) if arguments.json else "\n".join(map(printable, catches.report_lines(report))))
-    return status
+    return walk.status
 
 
 def _evaluate_phrases(arguments: Namespace, model: Model) -> int:
@@ -74,20 +76,15 @@ def _evaluate_phrases(arguments: Namespace, model: Model) -> int:
         raise UserError(f"{arguments.plot}: a plot's name must end in .png, .svg or .pdf")
     patterns = distinct(pronounce_patterns(model, options.required_phrases(arguments, model)))
     plan, labels = compile_patterns(model, patterns, threshold=0), read_labels(arguments.labels)
-    decoder, counter, tally = Decoder(model), PhraseCounter(model, patterns), Tally()
-
-    def judge(path: str, channels: int, blocks: Blocks) -> None:
-        call = RecordedCall({})
-        heard = [each for each in call.listen(decoder, plan, blocks, [None] * channels) if isinstance(each, Heard)]
+    walk, counter, tally = walk_for_hits(model, plan), PhraseCounter(model, patterns), Tally()
+    for path, channels, seconds, heard in walk.results(list(map(str, labels))):
         for channel, label in labels[Path(path)].items():
             if channel is not None and channel >= channels:
                 raise label.row.error(f"there is no channel {channel}: it has {channels}, counted from 0")
             unsure = counter.count(label.unsure)
             hits = [each.hit for each in heard if channel in (None, each.channel) and each.hit.phrase not in unsure]
             spoken = Counter({phrase: n for phrase, n in counter.count(label.said).items() if phrase not in unsure})
-            tally.add(spoken, hits, call.seconds)
-
-    status = for_each_recording(list(map(str, labels)), judge)
+            tally.add(spoken, hits, seconds)
     if not tally.seconds:
         raise UserError(f"{arguments.labels}: none of its recordings holds any audio")
     report = _report(tally, plan.phrases, arguments.threshold)
@@ -97,7 +94,7 @@ def _evaluate_phrases(arguments: Namespace, model: Model) -> int:
 
         marks = {"given": arguments.threshold, "suggested": report["suggested_threshold"]}
         save_det_plot(arguments.plot, tally.curve(), len(plan.phrases) * tally.seconds / 3600, marks)
-    return status
+    return walk.status
 
 
 def _report(tally: Tally, phrases: tuple[str, ...], threshold: float) -> dict[str, Any]:

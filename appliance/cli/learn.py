@@ -10,22 +10,20 @@ from functools import partial
 from pathlib import Path
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, for_each_recording
+from appliance.cli.all_hits import walk_for_hits
+from appliance.cli.recordings import recordings_named
 from appliance.errors import UserError
 from appliance.lists.learning.examples import CallKind, examples_of
 from appliance.lists.learning.hearing import SpeechHeard
 from appliance.lists.learning.learner import Learned, Wishes, learn
 from appliance.lists.list_file import list_text
 from appliance.lists.phrase_list import PhraseList
-from appliance.lists.recorded_call import Heard, RecordedCall
 from appliance.measuring.labelled_calls import LabelledCall, read_calls
 from appliance.reporting.events import printable
 from appliance.service.config.lists import named_lists
-from appliance.speech.decoder import Decoder
 from appliance.speech.model import Model
-from appliance.speech.spotting import Hit, PhrasePlan
+from appliance.speech.spotting import PhrasePlan
 from appliance.writing import write_atomically
-from firmware_iface.recording import recordings_under
 
 MOST_PHRASES = 5000
 _NAMES = {CallKind.WANTED: "wanted", CallKind.UNWANTED: "unwanted", CallKind.ORDINARY: "ordinary"}
@@ -56,11 +54,7 @@ def run(arguments: Namespace) -> int:
     _check_out(arguments)
     model, start, calls = options.given_model(arguments), _start(arguments.suggest), _calls(arguments)
     start.check_language(model.language_code)
-    recordings = [
-        str(file) for path in arguments.speech for file in (recordings_under(path) if path.is_dir() else [path])
-    ]
-    if arguments.speech and not recordings:
-        raise UserError(f"{arguments.speech[0]}: holds no recordings")
+    recordings = recordings_named(list(map(str, arguments.speech)))
     wishes = Wishes(start, arguments.most, arguments.false_alerts / 100)
     hear_speech = partial(_hear_speech, model, recordings) if recordings else None
     learned = learn(model, examples_of(model, calls, start), wishes, hear_speech)
@@ -84,9 +78,9 @@ def _check_out(arguments: Namespace) -> None:
 
 
 def _start(name: str | None) -> PhraseList:
-    lists = named_lists(name) if name else [PhraseList("")]
+    lists = named_lists(name).lists if name else [PhraseList("")]
     if len(lists) != 1:
-        raise UserError(f"{name}: has {len(lists)} lists, but --suggest takes one")
+        raise UserError(f"{name}: has {len(lists)} lists, but --suggest takes one; name it as in {name}#NAME")
     return replace(lists[0], name="learned")
 
 
@@ -102,16 +96,12 @@ def _calls(arguments: Namespace) -> list[tuple[CallKind, LabelledCall]]:
 
 
 def _hear_speech(model: Model, recordings: Sequence[str], plan: PhrasePlan) -> SpeechHeard:
-    decoder, call = Decoder(model), RecordedCall({})
-    hits: list[Hit] = []
-
-    def hear(_path: str, channels: int, blocks: Blocks) -> None:
-        told = call.listen(decoder, plan, blocks, [None] * channels)
-        hits.extend(each.hit for each in told if isinstance(each, Heard))
-
-    if for_each_recording(recordings, hear):
+    walk = walk_for_hits(model, plan)
+    speech = list(walk.results(recordings))
+    if walk.status:
         raise UserError("some of the speech could not be read")
-    return SpeechHeard(hits, call.seconds / 3600)
+    hits = [each.hit for recording in speech for each in recording.heard]
+    return SpeechHeard(hits, sum(recording.seconds for recording in speech) / 3600)
 
 
 def _estimate(learned: Learned) -> str:

@@ -8,9 +8,8 @@ import signal
 import sys
 from importlib import import_module
 
-from appliance.cli.terminal import print_only_text
+from appliance.cli.terminal import complain, print_only_text
 from appliance.errors import UserError
-from appliance.reporting.events import printable
 from firmware_iface.errors import SourceError
 
 # Each has a module of its name, with add_arguments(parser) and run(arguments) -> exit status.
@@ -59,10 +58,3 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-
-
-def complain(error: Exception) -> None:
-    named_file = isinstance(error, OSError) and error.filename
-    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named_file else error
-    # Only a UserError may have several lines; a line break in any other is part of a name.
-    print(f"tipring: {cause if isinstance(error, UserError) else printable(str(cause))}", file=sys.stderr)

@@ -5,12 +5,18 @@ from __future__ import annotations
 import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.lists.phrase_list import PhraseList
 from appliance.speech.model import Model, load_in_language
 from appliance.speech.phrases import read_phrase_file
 from appliance.speech.spotting import DEFAULT_THRESHOLD
+
+
+class GivenLists(NamedTuple):
+    lists: list[PhraseList]
+    thresholds: dict[str, float]  # phrases' own, from any config among them
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -43,9 +49,8 @@ def add_phrases(parser: ArgumentParser) -> None:
 
 
 def add_lists(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--list", action="append", default=[], metavar="LIST", help="scam, cancellation, a list file or a config"
-    )
+    kinds = "scam, cancellation, a list file, a config, or CONFIG#NAME for one of its lists"
+    parser.add_argument("--list", action="append", default=[], metavar="LIST", help=kinds)
     parser.add_argument("--alert", type=float, metavar="N", help="the alert level, in place of the list's own")
 
 
@@ -69,23 +74,26 @@ def given_model(arguments: Namespace) -> Model:
     return load_in_language(arguments.model, arguments.language)
 
 
-def given_lists(arguments: Namespace, model: Model) -> list[PhraseList]:
+def given_lists(arguments: Namespace, model: Model) -> GivenLists:
     if arguments.alert is not None and not (arguments.list and 0 < arguments.alert < math.inf):
         raise UserError("--alert must be above 0, and goes with --list")
     if not arguments.list:
-        return []
+        return GivenLists([], {})
     from appliance.service.config.lists import named_lists
 
     lists: dict[str, PhraseList] = {}
+    thresholds: dict[str, float] = {}
     for name in dict.fromkeys(arguments.list):
-        if not (named := [each for each in named_lists(name) if each.entries]):
-            raise UserError(f"{name}: holds no phrases")
-        for each in named:
+        named = named_lists(name)
+        thresholds |= named.thresholds
+        if not (filled := [each for each in named.lists if each.entries]):
+            raise UserError(f"{name}: holds no {'phrases' if named.lists else 'lists'}")
+        for each in filled:
             each.check_language(model.language_code)
             if each.name in lists:
                 raise UserError(f"two of the lists are named {each.name!r}")
             lists[each.name] = each.with_alert(arguments.alert) if arguments.alert and not each.expect_within else each
-    return list(lists.values())
+    return GivenLists(list(lists.values()), thresholds)
 
 
 def given_phrases(arguments: Namespace) -> list[str]:

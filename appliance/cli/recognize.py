@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 
 from appliance.cli import options
-from appliance.cli.recordings import Blocks, Whereabouts, for_each_recording, recordings_named
+from appliance.cli.recordings import Blocks, RecordingsWalk, recordings_named
+from appliance.cli.whereabouts import Whereabouts
 from appliance.speech.decoder import Decoder
 from appliance.speech.grammars.grammar import read_grammar
 from appliance.speech.grammars.meaning import as_text
@@ -41,25 +44,28 @@ def run(arguments: Namespace) -> int:
     model = options.given_model(arguments)
     grammar = read_grammar(model, arguments.grammar)
     plan = compile_grammar(model, grammar, rejection=Rejection(arguments.rejection), threshold=arguments.threshold)
-    decoder, show = Decoder(model), _as_json if arguments.json else _for_people
+    show = _as_json if arguments.json else _for_people
 
-    def recognize(path: str, channels: int, blocks: Blocks) -> None:
-        results = dict(decoder.decode(plan, blocks))
+    def recognize(path: str, channels: int, blocks: Blocks) -> Iterator[tuple[Whereabouts, Utterance]]:
+        results = dict(Decoder(model).decode(plan, blocks))
         for channel in range(channels):
             utterance = results.get(channel, _NOTHING)  # a recording may hold no samples
             assert isinstance(utterance, Utterance)
-            print(show(Whereabouts(path, channels, channel), interpreted(utterance)))
+            yield Whereabouts(path).in_channel(channel, channels), utterance
 
-    return for_each_recording(recordings_named(arguments.audio), recognize)
+    walk = RecordingsWalk(recognize)
+    for where, utterance in walk.results(recordings_named(arguments.audio)):
+        print(show(where, interpreted(utterance)))
+    return walk.status
 
 
-def _as_json(origin: Whereabouts, heard: Utterance) -> str:
+def _as_json(where: Whereabouts, heard: Utterance) -> str:
     fields = {"text": heard.text, "confidence": heard.confidence, "rejected": heard.rejected, "value": heard.value}
     fields["alternatives"] = [each.as_json() for each in heard.alternatives]
-    return origin.as_json(**fields, **({"fault": heard.fault} if heard.fault else {}))
+    return json.dumps(where.row(**fields, **({"fault": heard.fault} if heard.fault else {})))
 
 
-def _for_people(origin: Whereabouts, heard: Utterance) -> str:
+def _for_people(where: Whereabouts, heard: Utterance) -> str:
     def shown(each: Utterance | Alternative) -> str:
         sentence = each.text if each.value in (each.text, "") else f"{each.text} = {as_text(each.value)}"
         return f"{sentence or 'no sentence fits'}  ({each.confidence:.2f})"
@@ -67,4 +73,4 @@ def _for_people(origin: Whereabouts, heard: Utterance) -> str:
     verdict = "" if not heard.rejected else "rejected; nearest: " if heard.text else "rejected; "
     near = [each for each in heard.alternatives if each.confidence >= _WORTH_SHOWING]
     line = verdict + "; or ".join([shown(heard), *map(shown, near)])
-    return origin.for_people(f"{line}  {heard.fault}".rstrip())
+    return where.for_people(f"{line}  {heard.fault}".rstrip())

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from threading import Lock
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from appliance.cli.main import complain
+from appliance.cli.progress_bar import ProgressBar
+from appliance.cli.terminal import complain
+from appliance.cli.whereabouts import Whereabouts
 from appliance.errors import UserError
 from appliance.reporting.events import printable
 from firmware_iface.capture.files import is_capture
@@ -25,65 +22,16 @@ from firmware_iface.recording import PartlyRead, Recording, recordings_under
 from firmware_iface.recording.formats import SUFFIXES
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from firmware_iface.capture.recorded import CapturedCall
-
-_PATIENCE_SECONDS = 1.0  # the bar's library is slow to load, so a short job goes without
 
 T = TypeVar("T")
 Blocks = Iterator[NDArray[np.int16]]
 
 
-class Whereabouts(NamedTuple):
-    """Where a result was heard: in one of the recording's channels, or in all of them."""
-
-    path: str
-    channels: int
-    channel: int | None
-    call: Mapping[str, str] = MappingProxyType({})
-    """In a capture: the fields that tell its calls and their sides apart."""
-
-    def as_json(self, **fields: object) -> str:
-        return json.dumps(self.around(**fields))
-
-    def around(self, **fields: object) -> dict[str, object]:
-        return (
-            {"file": self.path, **fields} | ({"channel": self.channel} if self._shows_channel else {}) | dict(self.call)
-        )
-
-    def for_people(self, result: str) -> str:
-        if self.call:
-            return printable(
-                f"{self.path} ({', '.join(filter(None, [_in_words(self.call), self.call.get('side')]))})  {result}"
-            )
-        return printable(f"{self.path}{f' (channel {self.channel})' if self._shows_channel else ''}  {result}")
-
-    @property
-    def _shows_channel(self) -> bool:
-        return self.channel is not None and self.channels > 1
-
-
 class UnheardCall(SourceError):
-    def __init__(self, path: str, call: Mapping[str, str], cause: str) -> None:
-        super().__init__(f"{path}: {_in_words(call)} is unheard: {cause}")
-        self.call = call
-
-
-def facts_of(call: CapturedCall) -> dict[str, str]:
-    """Under the names that events give them."""
-    start = call.start
-    facts = {
-        "call": start.call,
-        "caller": start.caller and (start.caller.number or start.caller.name),
-        "called": start.called,
-    }
-    return {name: value for name, value in facts.items() if value}
-
-
-def _in_words(call: Mapping[str, str]) -> str:
-    parties = [f"{word} {call[name]}" for word, name in (("from", "caller"), ("to", "called")) if name in call]
-    return " ".join(["call", call["call"][:12], *parties])
+    def __init__(self, where: Whereabouts, cause: str) -> None:
+        super().__init__(f"{where.path}: {where.call_in_words()} is unheard: {cause}")
+        self.where = where
 
 
 def recordings_named(names: Sequence[str], suffixes: frozenset[str] = SUFFIXES) -> list[str]:
@@ -99,23 +47,11 @@ def recordings_named(names: Sequence[str], suffixes: frozenset[str] = SUFFIXES) 
     return paths
 
 
-def for_each_recording(paths: Sequence[str], handle: Callable[[str, int, Blocks], None]) -> int:
-    """Call handle(path, channels, blocks) for each. Returns the exit status."""
-
-    def listen(path: str, channels: int, blocks: Blocks) -> tuple[()]:
-        handle(path, channels, blocks)
-        return ()
-
-    walk = RecordingsWalk[None](listen)
-    for _, results in walk.through(paths):
-        list(results)
-    return walk.status
-
-
 class RecordingsWalk(Generic[T]):
     """Gives what listen(path, channels, blocks) does, and then why a file was not read whole, which it also prints.
 
-    With `listen_to_call`, it takes packet captures too.
+    `listen` runs on a thread for each core, as the decoder and the codecs need no lock. With `listen_to_call`, it takes
+    packet captures too.
     """
 
     def __init__(
@@ -127,10 +63,14 @@ class RecordingsWalk(Generic[T]):
         """For the command's exit: 1 once anything could not be heard."""
         self._listen, self._listen_to_call = listen, listen_to_call
 
-    def through(self, paths: Sequence[str], threads: int = 1) -> Iterator[tuple[str, Iterable[T | SourceError]]]:
-        """In the order of the paths. Threads can fill every core, as the decoder and the codecs need no lock."""
-        with closing(_Bar(len(paths))) as bar:
-            if min(threads, len(paths)) == 1 or "-" in paths:  # a live stream's results must not wait for its end
+    def results(self, paths: Sequence[str]) -> Iterator[T]:
+        """Of them all, in the order of the paths."""
+        return (each for _, results in self.through(paths) for each in results if not isinstance(each, SourceError))
+
+    def through(self, paths: Sequence[str]) -> Iterator[tuple[str, Iterable[T | SourceError]]]:
+        threads = min(len(os.sched_getaffinity(0)), len(paths))
+        with closing(ProgressBar(len(paths))) as bar:
+            if threads <= 1 or "-" in paths:  # a live stream's results must not wait for its end
                 yield from ((path, self._complaining(self._results(path, bar))) for path in paths)
                 return
             from concurrent.futures import ThreadPoolExecutor
@@ -149,7 +89,7 @@ class RecordingsWalk(Generic[T]):
                 self.status = 1
             yield result
 
-    def _results(self, path: str, bar: _Bar) -> Iterator[T | SourceError]:
+    def _results(self, path: str, bar: ProgressBar) -> Iterator[T | SourceError]:
         failures: list[SourceError] = []
         try:
             if self._listen_to_call and path != "-" and is_capture(path):
@@ -164,7 +104,7 @@ class RecordingsWalk(Generic[T]):
 
 
 def _results_of_capture(
-    path: str, listen: Callable[[str, CapturedCall], Iterable[T]], bar: _Bar
+    path: str, listen: Callable[[str, CapturedCall], Iterable[T]], bar: ProgressBar
 ) -> Iterator[T | SourceError]:
     from firmware_iface.capture.recorded import CaptureFile
 
@@ -173,7 +113,7 @@ def _results_of_capture(
         if call.sides:
             yield from listen(path, call)
         if call.unheard:
-            yield UnheardCall(path, facts_of(call), call.unheard)
+            yield UnheardCall(Whereabouts.of_call(path, call), call.unheard)
     if not capture.has_calls:
         complain(SourceError(f"{path}: holds no call that was answered"))
 
@@ -184,42 +124,3 @@ def _up_to_failure(blocks: Blocks, failures: list[SourceError]) -> Blocks:
         yield from blocks
     except PartlyRead as error:
         failures.append(error)
-
-
-class _Bar:
-    """Any thread may follow a recording; each stops at its next block once the bar is closed."""
-
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0.0
-        self._due = time.monotonic() + _PATIENCE_SECONDS if sys.stderr.isatty() else float("inf")
-        self._progress: Progress | None = None
-        self._lock, self._closed = Lock(), False
-
-    def follow(self, pieces: Iterable[T], share_read: Callable[[], float | None]) -> Iterator[T]:
-        counted = 0.0
-        for piece in pieces:
-            yield piece
-            with self._lock:
-                if self._closed:
-                    return
-                self._done += (progress := share_read() or 0.0) - counted
-                counted = progress
-                if progress and time.monotonic() > self._due:
-                    self._show()
-
-    def _show(self) -> None:
-        if not self._progress:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            console = Console(file=sys.__stderr__, soft_wrap=True)
-            self._progress = Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty())
-            self._progress.add_task("Listening", total=self._total)
-            self._progress.start()
-        self._progress.update(self._progress.task_ids[0], completed=self._done)
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            if self._progress:
-                self._progress.stop()

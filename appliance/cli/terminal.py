@@ -4,6 +4,7 @@ import io
 import sys
 from typing import TextIO
 
+from appliance.errors import UserError
 from appliance.reporting.events import printable
 
 
@@ -16,6 +17,12 @@ class _PlainText(io.TextIOWrapper):
 def print_only_text() -> None:
     """What has to steer the terminal, as a progress bar does, writes to `sys.__stderr__`."""
     sys.stdout, sys.stderr = _plain(sys.stdout), _plain(sys.stderr)
+
+
+def complain(error: Exception) -> None:
+    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    # Only a UserError may have several lines; a line break in any other is part of a name.
+    print(f"tipring: {cause if isinstance(error, UserError) else printable(cause)}", file=sys.stderr)
 
 
 def _plain(stream: TextIO) -> TextIO:

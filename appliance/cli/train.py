@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.cli.training_log import show_progress
+from appliance.cli.trainers import model_to_start_from, show_progress
 from appliance.errors import UserError
-from appliance.speech.model import load_model, model_for, model_from, model_path
-from appliance.speech.model_file import ModelFile, read_model, write_model
+from appliance.speech.model import model_for, model_from
+from appliance.speech.model_file import ModelFile, write_model
 from appliance.speech.multilingual.catalogue import code_of, known_language
 from appliance.training.corpora import CorpusEntry, read_corpus
 from appliance.training.manifest import read_manifest
@@ -87,17 +87,12 @@ def _train_extra() -> Iterator[None]:
         raise UserError(f"neural training needs {error.name}: run pip install '.[train]' in the checkout") from error
 
 
-def _start_file(name: str) -> ModelFile:
-    load_model(name)  # it names what is wrong with a damaged one
-    return read_model(model_path(name))
-
-
 def _adapt(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterator[tuple[Path, ModelFile]]:
     language = arguments.tag or utterances[0].language
     if len(codes := {code_of(language), *(code_of(each.language) for each in utterances)}) > 1:
         raise UserError(f"a model is adapted to one language, but these are given: {', '.join(sorted(codes))}")
     known_language(language)
-    start = _start_file(arguments.start or model_for(language))
+    start = model_to_start_from(arguments.start or model_for(language))
     if start.kind != "multilingual":  # which may learn a language that it does not serve yet
         model_from(start).in_language(language)
     with _train_extra():
@@ -113,7 +108,7 @@ def _adapt(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> I
 def _neural(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> Iterable[tuple[Path, ModelFile]]:
     with _train_extra():
         from appliance.training.neural.recipe import train
-    start = _start_file(arguments.start) if arguments.start else None
+    start = model_to_start_from(arguments.start) if arguments.start else None
     if arguments.large:
         arguments.large.parent.mkdir(parents=True, exist_ok=True)
     files = train(utterances, arguments.noise, work, arguments.minutes, start, bool(arguments.large))

@@ -11,7 +11,7 @@ from appliance.errors import UserError
 from appliance.history import calls, marks
 from appliance.history.calls import CallFilter, Moment, PastCall
 from appliance.history.marks import WrongAlerts, WrongPhrase
-from appliance.service.config.thresholds import phrase_key
+from appliance.lists.thresholds import phrase_key
 
 MAX_CALLS = 1000
 MAX_LABELS = 1000

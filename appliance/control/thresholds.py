@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from appliance.control.operation import Control, operation
 from appliance.errors import UserError
-from appliance.service.config.thresholds import phrase_key
+from appliance.lists.thresholds import phrase_key
 
 
 class OwnThresholds(NamedTuple):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from appliance.errors import UserError
 from appliance.lists.rules import Rules
+from appliance.lists.thresholds import Thresholds
 from appliance.lists.weighing import Alert, Weighing
 from appliance.speech.decoder import Decoder, Plan
 from appliance.speech.model import RATE
@@ -25,13 +26,15 @@ class Heard(NamedTuple):
 class RecordedCall:
     """Give it the call's hits, in order, and then its length."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.weighing, self._rules = Weighing(), rules
+    def __init__(self, rules: Rules, thresholds: Thresholds | None = None) -> None:
+        self.weighing, self._rules, self._thresholds = Weighing(), rules, thresholds or Thresholds()
         self.seconds = 0.0
 
     def hear(self, heard: Iterable[Heard]) -> Iterator[Heard | Alert]:
         """Gives the hits that are to be reported, and the alerts. `seconds` must be right once `heard` is spent."""
         for each in heard:
+            if self._thresholds.is_too_weak(each.hit):
+                continue
             yield from self.weighing.pass_time(0, each.hit.reported, None, self._rules)
             verdict = self.weighing.hear(each.hit, each.side, self._rules)
             yield from [each] * verdict.report

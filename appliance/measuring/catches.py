@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from appliance.lists.phrase_list import PhraseList
 from appliance.lists.recorded_call import Heard, RecordedCall, sides_of
 from appliance.lists.rules import ListCompiler, read_list
+from appliance.lists.thresholds import Thresholds
 from appliance.lists.transcripts import TranscriptListener, speak
 from appliance.lists.weighing import Alert, total
 from appliance.measuring.labelled_calls import LabelledCall
@@ -30,12 +31,12 @@ class Outcome(NamedTuple):
 
 
 class Judge:
-    """Applies one list to calls. `sides` names the channels of recordings."""
+    """Applies one list to calls. `sides` names the channels of recordings, which threads may hear at once."""
 
-    def __init__(self, model: Model, written: PhraseList, threshold: float, sides: Sequence[str] = ()) -> None:
-        self._model, self._sides, self._decoder = model, sides, Decoder(model)
-        self._plan, self._rules = ListCompiler(model).compile([], [written], threshold)
-        self._listener = TranscriptListener(model, [read_list(model, written, threshold)])
+    def __init__(self, model: Model, written: PhraseList, thresholds: Thresholds, sides: Sequence[str] = ()) -> None:
+        self._model, self._thresholds, self._sides = model, thresholds, sides
+        self._plan, self._rules = ListCompiler(model).compile([], [written], thresholds.usual)
+        self._listener = TranscriptListener(model, [read_list(model, written, thresholds.usual)])
 
     def transcript(self, call: LabelledCall) -> Outcome:
         turns, recorded = speak(self._model, call.turns), RecordedCall(self._rules)
@@ -45,8 +46,8 @@ class Judge:
 
     def recording(self, call: LabelledCall, channels: int, blocks: Iterable[NDArray[np.int16]]) -> Outcome:
         assert self._plan
-        recorded, sides = RecordedCall(self._rules), sides_of(channels, self._sides, self._rules)
-        return _outcome(call, call.due, recorded, recorded.listen(self._decoder, self._plan, blocks, sides))
+        recorded, sides = RecordedCall(self._rules, self._thresholds), sides_of(channels, self._sides, self._rules)
+        return _outcome(call, call.due, recorded, recorded.listen(Decoder(self._model), self._plan, blocks, sides))
 
 
 def _outcome(call: LabelledCall, due: float | None, recorded: RecordedCall, told: Iterable[Heard | Alert]) -> Outcome:

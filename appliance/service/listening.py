@@ -12,16 +12,15 @@ from appliance.callers.book import CallerBook
 from appliance.errors import UserError
 from appliance.held_files import held
 from appliance.lists.rules import ListCompiler, Rules
+from appliance.lists.thresholds import Thresholds
 from appliance.service.alert_actions import AlertAction
 from appliance.service.budget import Budget
 from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.config.tables import about
-from appliance.service.config.thresholds import phrase_key
 from appliance.speech.decoder import Plan
 from appliance.speech.model import Model, model_for, model_path
 from appliance.speech.model_copy import LoadedModel, copy_model
-from appliance.speech.spotting import Hit
 
 if TYPE_CHECKING:
     from appliance.service.dialogs.dialog import Dialog
@@ -47,6 +46,7 @@ class Listening:
     dialog: Dialog | None = None
     actions: tuple[AlertAction, ...] = ()
     callers: CallerBook | None = None
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
     @property
     def dialogs(self) -> list[Dialog]:
@@ -56,15 +56,6 @@ class Listening:
     def remembers(self) -> bool:
         """Only then do remembered callers ring through on this line."""
         return any(dialog.remembers for dialog in self.dialogs)
-
-    threshold: float = 0  # the line's
-    thresholds: Mapping[str, float] = field(default_factory=dict)  # phrases' own, by `phrase_key`
-
-    def is_too_weak(self, hit: Hit) -> bool:
-        """The search lets through whatever the least demanding phrase would take."""
-        if not self.thresholds or hit.is_exception:
-            return False
-        return hit.confidence < self.thresholds.get(phrase_key(hit.phrase), 0 if hit.list_name else self.threshold)
 
 
 _PhraseKey = tuple[tuple[str, ...], tuple[PhraseList, ...], float, float]
@@ -123,7 +114,7 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         with about(user):
             before = earlier.get((name, language))
             by_model[name, language] = _ModelPlans(files[name].loaded, language, config.path.parent, before, budget)
-    thresholds = {phrase_key(text): own for text, own in config.thresholds.items()}
+    thresholds = {usual: Thresholds(usual, config.thresholds) for usual in {line.threshold for line in config.lines}}
     books = {country: config.callers.book(country) for country in {line.settings.country for line in config.lines}}
     for line in config.lines:
         plans, before = by_model[line.model, line.language], earlier.get((line.model, line.language))
@@ -131,7 +122,7 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
             for each in line.lists:
                 each.check_language(plans.model.language_code)  # here, as its message may go to the journal
         known = before.by_phrases if before and before.loaded is plans.loaded else {}
-        key = (line.own_phrases, line.lists, line.threshold, lowest := _lowest_threshold(line, thresholds))
+        key = (line.own_phrases, line.lists, line.threshold, lowest := thresholds[line.threshold].lowest(line.phrases))
         if key not in plans.by_phrases:
             plans.by_phrases[key] = known.get(key) or _compile_phrases(plans.lists, line, lowest)
             budget.add_plan(plans.by_phrases[key].phrases)
@@ -145,8 +136,7 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
             plans.by_phrases[key],
             grammar=grammar,
             dialog=dialog,
-            threshold=line.threshold,
-            thresholds=thresholds,
+            thresholds=thresholds[line.threshold],
             actions=actions,
             callers=books[line.settings.country],
         )
@@ -165,12 +155,6 @@ def _model_version(name: Path) -> tuple[object, ...]:
     """Tells a file from the one that it replaced, even where its time was copied with it."""
     status = model_path(name).stat()
     return name, status.st_ino, status.st_size, status.st_ctime_ns
-
-
-def _lowest_threshold(line: LineConfig, thresholds: Mapping[str, float]) -> float:
-    lower = {key: own for key, own in thresholds.items() if own < line.threshold}
-    phrases = line.phrases if lower else ()
-    return min((lower.get(phrase_key(phrase), line.threshold) for phrase in phrases), default=line.threshold)
 
 
 def _compile_phrases(lists: ListCompiler, line: LineConfig, lowest: float) -> Listening:

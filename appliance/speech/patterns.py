@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from appliance.errors import UserError
 from appliance.speech.collector import collector_paused
-from appliance.speech.model import Model
+from appliance.speech.model import DEFAULT_MODEL, Model
 from appliance.speech.pattern_syntax import Shape, is_pattern, read_shape
 from appliance.speech.phrases import Phrase, check_count, pronounce_phrases, without_phones
 
@@ -65,9 +65,15 @@ def pronounce_patterns(model: Model, texts: Sequence[str]) -> list[Pattern]:
             if sounds > model.most_sounds:
                 raise UserError(
                     f"phrase {text[:60]!r}: with this one, number {len(patterns)}, the phrases pass the limit of "
-                    f"{model.most_sounds} sounds in all"
+                    f"{model.most_sounds} sounds in all; {_way_out(model)}"
                 )
     return patterns
+
+
+def _way_out(model: Model) -> str:
+    if model.most_sounds < Model.most_sounds:
+        return f"a Gaussian model holds far fewer than a neural one, so use the model {DEFAULT_MODEL}, or fewer phrases"
+    return "use fewer phrases, or shorter ones"
 
 
 def distinct(patterns: Sequence[Pattern]) -> list[Pattern]:

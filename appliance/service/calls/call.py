@@ -209,7 +209,7 @@ class Call:
         return heard
 
     def _hear(self, hit: Hit, store_clip: Callable[[], Path] | None) -> None:
-        if self.rules.listening.is_too_weak(hit):
+        if self.rules.listening.thresholds.is_too_weak(hit):
             return
         shift, self.conversation.has_spoken = self.conversation.shift, True
         shifted = replace(hit, start=hit.start + shift, end=hit.end + shift)

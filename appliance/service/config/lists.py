@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from appliance.errors import UserError
 from appliance.lists.phrase_list import FORMAT_VERSION, MOST_REPORTED, Entry, PhraseList, built_in_lists
 from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, parse_toml, read_table
+from appliance.service.config.thresholds import read_thresholds
 from appliance.speech.phrases import phrases_in, written_key
 from appliance.text_files import read_text
 from firmware_iface.setting import Setting, listed, setting, settings_of
@@ -101,17 +102,32 @@ def _built_in(name: str) -> PhraseList:
     return replace(read, language=read.language or "en")
 
 
-def named_lists(name: str) -> list[PhraseList]:
-    """What a command's `--list` names: a built-in list, a file of one list, or a config with all of its own."""
+class NamedLists(NamedTuple):
+    lists: list[PhraseList]
+    thresholds: dict[str, float]  # phrases' own, which only a config has
+
+
+def named_lists(name: str) -> NamedLists:
+    """What a command's `--list` names: a built-in list, a file of one list, a config's lists, or CONFIG#LIST."""
     if name in built_in_lists():
-        return [find_list(name, {})]
-    if not (path := Path(name)).exists():
-        raise UserError(f"{name}: no such file; the built-in lists are {' and '.join(built_in_lists())}")
+        return NamedLists([find_list(name, {})], {})
+    file, _, chosen = name.rpartition("#") if "#" in name and not Path(name).exists() else (name, "", "")
+    if not (path := Path(file)).exists():
+        raise UserError(f"{file}: no such file; the built-in lists are {' and '.join(built_in_lists())}")
     values = _file_values(path)
-    with about(name):
-        if "list" in values:
-            return list(read_lists(values["list"], path.parent).values())
-        return [_checked(_read_whole_file(path.stem, values, path.parent))]
+    with about(file):
+        if not (chosen or "list" in values or "line" in values):
+            return NamedLists([_checked(_read_whole_file(path.stem, values, path.parent))], {})
+        defined = read_lists(values.get("list", {}), path.parent)
+        names = [chosen] if chosen else dict.fromkeys([*defined, *_used_by_lines(values.get("line"))])
+        return NamedLists([find_list(each, defined) for each in names], read_thresholds(values.get("thresholds", {})))
+
+
+def _used_by_lines(tables: object) -> Iterator[str]:
+    """The rest of a line is not read, so that its devices and files need not be on this machine."""
+    for table in tables if isinstance(tables, list) else ():
+        if isinstance(table, dict) and isinstance(names := table.get("lists"), list):
+            yield from (str(name).strip() for name in names)
 
 
 def _file_values(path: Path) -> dict[str, Any]:

@@ -3,11 +3,6 @@
 from __future__ import annotations
 
 from appliance.errors import UserError
-from appliance.speech.phrases import without_phones, written_key
-
-
-def phrase_key(text: str) -> str:
-    return written_key(without_phones(text))
 
 
 def read_thresholds(table: object) -> dict[str, float]:

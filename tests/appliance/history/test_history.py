@@ -178,7 +178,7 @@ def test_a_phrase_has_its_own_threshold(box):
     listening, hit = box.control.running.compiled.lines["home"], Hit("", 0, 1, 1, 0.3)
     assert listening.phrases.threshold == 0.2
     for phrase, confidence, weak in [("operator", 0.3, False), ("calling card", 0.3, True), ("gift card", 0.8, True)]:
-        assert listening.is_too_weak(replace(hit, phrase=phrase, confidence=confidence)) == weak
+        assert listening.thresholds.is_too_weak(replace(hit, phrase=phrase, confidence=confidence)) == weak
     assert "from 0 to 1" in box.type("threshold nan operator")
     assert "no line listens" in box.type("threshold 0.5 opertor")
     assert box.type("threshold none operator") == "0.9  gift card\n"

@@ -6,6 +6,7 @@ import pytest
 import soundfile
 
 from appliance.lists.list_review import review_list
+from appliance.lists.thresholds import Thresholds
 from appliance.measuring.catches import Judge, report
 from appliance.measuring.labelled_calls import read_calls
 from appliance.service.config import parse_config
@@ -19,7 +20,7 @@ LINE = '[[line]]\nname = "home"\nsource = "file:a.wav"\nlists = ["scam"]\n'
 
 @pytest.mark.parametrize("name", LABELS)
 def test_held_out_transcripts(en, name):
-    judge = Judge(en, find_list(name, {}), 0.5)
+    judge = Judge(en, find_list(name, {}), Thresholds(0.5))
     calls = [call for path in CALLS.glob(f"held-out/{name}-*") for call in read_calls(path, LABELS[name])]
     figures = report(name, [judge.transcript(call) for call in calls])
     assert figures["caught_percent"] >= 50

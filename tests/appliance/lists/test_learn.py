@@ -39,7 +39,7 @@ def learned(tmp_path_factory):
 
 
 def test_it_finds_what_tells_the_calls_apart(learned):
-    [found] = named_lists(str(learned))
+    [found] = named_lists(str(learned)).lists
     heaviest = [entry.text for entry in found.entries[:4]]
     assert all(any(text in phrase for text in heaviest) for phrase in TELLING)
     assert any(entry.weight < 0 and entry.text in INNOCENT for entry in found.entries)
@@ -68,7 +68,7 @@ def test_plain_text_suggestions_and_speech(tmp_path):
 
     def weights(*more):
         assert tipring(*command, *more, cwd=tmp_path).returncode == 0
-        [found] = named_lists(str(tmp_path / "a.toml"))
+        [found] = named_lists(str(tmp_path / "a.toml")).lists
         assert found.exceptions == ("no password",)
         return {entry.text: entry.weight for entry in found.entries if entry.sign == "asks for a key"}
 

@@ -35,11 +35,11 @@ ENTRIES = {
 @pytest.mark.parametrize("name", ["mine.toml", "mine.txt"])
 def test_a_list_file_is_read_and_written(tmp_path, name):
     (path := tmp_path / name).write_bytes(b"\xef\xbb\xbf" + VERSION_1.replace("\n", "\r\n").encode())
-    [read] = named_lists(str(path))
+    [read] = named_lists(str(path)).lists
     assert set(read.entries) == ENTRIES
     assert read == PhraseList("mine", read.entries, ("(don't|do not) buy",), 4.5, 120, None, "caller", 0.6, 0.99, False)
     path.write_text(list_text(read, ["About it."]))
-    assert named_lists(str(path)) == [read]
+    assert named_lists(str(path)).lists == [read]
 
 
 def test_a_config_overrides_its_file(tmp_path):
@@ -57,11 +57,11 @@ def test_a_config_overrides_its_file(tmp_path):
 
 def test_a_phrase_file_and_a_config_can_be_named_too(tmp_path):
     (plain := tmp_path / "plain.txt").write_text("alert me # why\n911\n")
-    assert named_lists(str(plain)) == [PhraseList("plain", (Entry("alert me"), Entry("911")))]
+    assert named_lists(str(plain)).lists == [PhraseList("plain", (Entry("alert me"), Entry("911")))]
     (config := tmp_path / "box.toml").write_text(
         'name = "a"\n[list.one]\nfile = "plain.txt"\n[list.two]\nphrases = ["b"]'
     )
-    assert [each.name for each in named_lists(str(config))] == ["one", "two"]
+    assert [each.name for each in named_lists(str(config)).lists] == ["one", "two"]
 
 
 @pytest.mark.parametrize(
