@@ -13,6 +13,7 @@ from firmware_iface.prompt import PacedPrompt
 from firmware_iface.settings import DEFAULT_MAX_CALLS, SourceSettings
 
 _FAULT_SECONDS = 2.0  # at least, so that a row of refused peers is one fault
+_OPENINGS_PER_POLL = 4  # as each clears a decoder's memory
 
 
 class PacedBoard(DeviceBoard[socket.socket]):
@@ -24,7 +25,8 @@ class PacedBoard(DeviceBoard[socket.socket]):
         self._pacers: dict[Stream, Pacer] = {}
         """Of the calls that are under way."""
         self._waiting: deque[tuple[Stream, Pacer]] = deque()
-        """Calls, over or not, that get no decoder until one that is over has given up its own."""
+        """Calls, over or not, that wait for a decoder: for their turn, or for one that is over to give up its own."""
+        self._openings_left = 0
         self._heard: dict[Stream, Pacer] = {}
         self._draining: list[Stream] = []
         self._prompts: dict[Stream, PacedPrompt] = {}
@@ -65,6 +67,7 @@ class PacedBoard(DeviceBoard[socket.socket]):
     def _serve(self, device: socket.socket, now: float) -> None:
         if self._draining:
             self._draining = [stream for stream in self._draining if stream.in_use]
+        self._openings_left = _OPENINGS_PER_POLL
         self._open_waiting(now)
         self._receive(device, now)
         ready = self._arrival(now)
@@ -132,7 +135,8 @@ class PacedBoard(DeviceBoard[socket.socket]):
         return stream
 
     def _open_waiting(self, now: float) -> None:
-        while self._waiting and len(self._heard) + len(self._draining) < self._max_calls:
+        while self._waiting and self._openings_left and len(self._heard) + len(self._draining) < self._max_calls:
+            self._openings_left -= 1
             stream, pacer = self._waiting.popleft()
             if stream in self._pacers:
                 self._heard[stream] = pacer

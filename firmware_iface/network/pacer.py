@@ -75,7 +75,8 @@ class Pacer:
         if self._resumed:
             self._resumed.pieces.append(pcm)
             return
-        self._due += max(-_MOST_DRIFT * seconds, min(now - self._due, _MOST_DRIFT * seconds))
+        drift, most = now - self._due, _MOST_DRIFT * seconds
+        self._due += most if drift > most else -most if drift < -most else drift
         self._pass_on(pcm)
 
     def signal(self, event: Event) -> None:
@@ -130,7 +131,10 @@ class Pacer:
             pause = min(resumed.least_lag, self._heard_at - self._due)
             self._bridge(round(pause * RATE) if pause >= _JITTER else 0, 0, now)
             for piece in resumed.pieces:
-                self._pass_on(piece) if isinstance(piece, bytes) else self._pieces.append(piece)
+                if isinstance(piece, bytes):
+                    self._pass_on(piece)
+                else:
+                    self._pieces.append(piece)
 
     def _bridge(self, silent: int, lost: int, now: float) -> None:
         """Accounts for the samples between two stretches of audio."""

@@ -52,16 +52,20 @@ class Meter:
         self._levels: deque[float] = deque(maxlen=10)
         self._voice_levels: deque[float] = deque(maxlen=_SYLLABLE_BLOCKS)
 
-    def measure(self, block: bytes) -> float:
-        """Returns the highest level of the last half second, as RMS in dB of full scale."""
+    def measure(self, block: bytes, *, in_bands: bool) -> float:
+        """Returns the highest level of the last half second, as RMS in dB of full scale.
+
+        Unless `in_bands`, only `power` is measured, at a third of the cost.
+        """
         samples = np.frombuffer(block, np.int16).astype(np.float32)
         samples -= samples[0]  # A large offset would otherwise cost the sums their precision.
         mean = float(samples.dot(_ONES)) / BLOCK_SAMPLES
         self.power = _power(samples) - (mean / FULL_SCALE) ** 2
-        self.low_power = _power(np.correlate(np.correlate(samples, _WITHOUT_HUM), _LOW_BAND))
-        self.high_power = _power(np.correlate(samples, _HIGH_BAND))
         self._levels.append(_decibels(self.power))
-        self._follow_voice(_decibels(self.low_power + self.high_power))
+        if in_bands:
+            self.low_power = _power(np.correlate(np.correlate(samples, _WITHOUT_HUM), _LOW_BAND))
+            self.high_power = _power(np.correlate(samples, _HIGH_BAND))
+            self._follow_voice(_decibels(self.low_power + self.high_power))
         return max(self._levels)
 
     def _follow_voice(self, level: float) -> None:

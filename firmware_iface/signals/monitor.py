@@ -34,6 +34,8 @@ class Monitor:
         """Audio is gathered here, as the detectors cost far less on a block than on each of its frames."""
         self.echo: EchoSuppressor | None = None
         self.calls: EndGuesser | None = None
+        self.hears_caller_id = True
+        """Not where a PBX or SIP has said who is calling: one in the audio could only be the caller's own work."""
         self._analogue: AnalogueWatch | None = None
         self._rings: RingDetector | None = None
         if source.behaviour.calls is Calls.INFERRED:
@@ -69,7 +71,7 @@ class Monitor:
     def finish(self) -> list[Event]:
         """Hears a key or a caller ID that ends with the stream."""
         block = self.unread.ljust(BLOCK_BYTES, b"\0")
-        return self._wanted([*self._keys.feed(block), *self._caller_in(self._fsk.finish(block))])
+        return self._wanted([*self._keys_in(block), *self._caller_in(self._fsk.finish(block))])
 
     def admits(self, key: Key) -> bool:
         """For a key that the source itself reports. Its tone may be in the audio too, and must not count twice."""
@@ -79,11 +81,11 @@ class Monitor:
     def _analyse_block(self, block: bytes) -> list[Event]:
         self._position += BLOCK_SAMPLES
         meter = self._meter
-        self.stream.level = meter.measure(block)
+        self.stream.level = meter.measure(block, in_bands=self.hears_caller_id)
         if self._tones.country != self.line.country:
             self._tones = ToneDetector(self.line.country)
-        events: list[Event] = [*self._keys.feed(block), *self._tones.feed(block)]
-        if message := self._fsk.feed(block, meter):
+        events: list[Event] = [*self._keys_in(block), *self._tones.feed(block)]
+        if message := self.hears_caller_id and self._fsk.feed(block, meter):
             events += self._caller_in(message)
         if self._analogue and self._rings:
             events += self._rings.feed(block, meter, clipped=self._analogue.suspects_clipping)
@@ -107,6 +109,13 @@ class Monitor:
                 if not any(isinstance(signal, Tone) for signal in signals):
                     self._tones.forget()
         return events
+
+    def _keys_in(self, block: bytes) -> list[Key | CallerId]:
+        if self.hears_caller_id:
+            return self._keys.feed(block)
+        if self._source_gives_keys or not self.line.dtmf:
+            return []
+        return [heard for heard in self._keys.feed(block) if isinstance(heard, Key)]
 
     def _caller_in(self, message: CallerIdMessage | None) -> list[CallerId]:
         if not message or not (caller := caller_id.from_message(message.data, self.line.country)):

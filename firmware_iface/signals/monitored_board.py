@@ -1,14 +1,16 @@
 """Adds to any board's reports what can be heard in its audio, and takes out the echo of its prompts."""
 
 from collections import ChainMap
+from math import ceil
 
-from firmware_iface.audio import Samples
+from firmware_iface.audio import FRAME_BYTES, Samples
 from firmware_iface.behaviour import Ability, Calls
 from firmware_iface.board import Board
 from firmware_iface.events import (
     BOX_HUNG_UP,
     Audio,
     CallEnd,
+    CallStart,
     Closed,
     Event,
     Gap,
@@ -23,12 +25,18 @@ from firmware_iface.settings import LineSettings, SourceSettings
 from firmware_iface.signals.echo import EchoSuppressor
 from firmware_iface.signals.monitor import BLOCK_BYTES, Monitor
 
+_PERIODS_A_BLOCK = BLOCK_BYTES // FRAME_BYTES
+_LEAST_TURNS = 4
+
 
 class MonitoredBoard(Board):
     def __init__(self, board: Board) -> None:
         super().__init__(board.source)
         self._board = board
         self._monitors: dict[Stream, Monitor] = {}
+        self._takes_turns = board.BEHAVIOUR.bursts
+        """Packets of many calls may all come in one period. Their analysis, which costs most, is spread over several."""
+        self._in_turn: dict[Monitor, None] = {}
         self._boards_faults: dict[str, dict[str, str]] = {}
 
     @property
@@ -77,6 +85,10 @@ class MonitoredBoard(Board):
 
     def _advance(self, now: float) -> None:
         self._take(self._board.poll(now))
+        if self._in_turn:
+            turns = max(_LEAST_TURNS, ceil(len(self._monitors) / _PERIODS_A_BLOCK))
+            for monitor in list(self._in_turn)[:turns]:
+                self._analyse(monitor)
 
     def _release(self) -> None:
         self._take(self._board.close())
@@ -97,15 +109,23 @@ class MonitoredBoard(Board):
                     continue
             self._reports.append(report)
             monitor.unread += event.pcm
-            if len(monitor.unread) >= BLOCK_BYTES:
-                known_faults = monitor.faults.copy()
-                for heard in monitor.analyse():
-                    if type(heard) is CallEnd and self.source.behaviour.calls is Calls.END_INFERRED:
-                        self._board.hang_up(stream, heard)  # Many modems never notice that the caller has gone.
-                    else:
-                        self._reports.append((stream, heard))
-                if monitor.faults != known_faults:
-                    self._publish_faults(stream.line)
+            if len(monitor.unread) < BLOCK_BYTES:
+                continue
+            if self._takes_turns:
+                self._in_turn[monitor] = None
+            else:
+                self._analyse(monitor)
+
+    def _analyse(self, monitor: Monitor) -> None:
+        self._in_turn.pop(monitor, None)
+        stream, known_faults = monitor.stream, monitor.faults.copy()
+        for heard in monitor.analyse():
+            if type(heard) is CallEnd and self.source.behaviour.calls is Calls.END_INFERRED:
+                self._board.hang_up(stream, heard)  # Many modems never notice that the caller has gone.
+            else:
+                self._reports.append((stream, heard))
+        if monitor.faults != known_faults:
+            self._publish_faults(stream.line)
 
     def _present_faults(self, line: str) -> dict[str, str]:
         """What was heard in a stream, such as clipping, ends with it."""
@@ -120,6 +140,10 @@ class MonitoredBoard(Board):
         if isinstance(event, Opened):
             self._monitors[stream] = Monitor(stream, self.source, self.lines[stream.line])
         elif monitor := self._monitors.get(stream):
+            if monitor in self._in_turn:
+                self._analyse(monitor)
+            if isinstance(event, CallStart) and event.pbx_id:
+                monitor.hears_caller_id = False
             if isinstance(event, Key) and not monitor.admits(event):
                 return
             if isinstance(event, Gap) and monitor.echo:

@@ -31,7 +31,7 @@ from firmware_iface.sip.notices import (
 )
 from firmware_iface.sip.receiver import LegReceiver
 
-# The work of a period, in packets. Opening a leg clears a decoder's memory.
+# The work of a period, in packets. Opening a leg sets up its codec, its keys and its decoder.
 _WORK_PER_POLL, _NOTICE_WORK, _OPENING_WORK = 600, 10, 200
 _PARTING_SECONDS = 2.5
 

@@ -10,12 +10,14 @@ import soxr
 
 from firmware_iface.codings import CODINGS
 from firmware_iface.errors import SourceError
-from firmware_iface.events import CallEnd, CallStart, Closed, Key, Opened, Played
+from firmware_iface.events import CallEnd, CallerId, CallStart, Closed, Key, Opened, Played
 from firmware_iface.network.audiosocket import AudioSocketReader
 from firmware_iface.settings import LineSettings
 from tests.rig.audiosocket_client import AudioSocketCall, message
 from tests.rig.boards import Bench, Fault, likeness, speech, unused_port
+from tests.rig.line_sounds import caller_id, key_presses
 from tests.rig.speech import at_level, silence
+from tests.rig.tap import identity
 from tests.rig.waiting import wait_until
 
 WORDS = speech()[:8000]
@@ -186,3 +188,29 @@ def test_the_dialplan_names_a_call_and_learns_who_ended_it(port):
         for wrong in (["other"], ["result", "no uuid"], [*expect[:4], "nan", "0"], [*expect[:2], "a/#", *expect[3:]]):
             assert ask(bench, port, *wrong) == ""
         assert "copy the example dialplan" in bench.faults["line"]["peer"]
+
+
+@pytest.mark.parametrize(("pbx_id", "callers"), [("", ["2025550123"] * 2), ("1700000000.1", [])])
+def test_a_caller_whom_the_pbx_has_named_cannot_play_another_caller_id(port, pbx_id, callers):
+    said = np.r_[silence(0.2), caller_id(identity("2025550123")), silence(0.6), key_presses("A2025550123C")]
+    with Bench(f"audiosocket:{port}", LineSettings("a", dtmf=True), step=0.01) as bench:
+        assert ask(bench, port, "expect", ID, "call-1", "caller", "0", "0", pbx_id) == "ready"
+        with AudioSocketCall(port, ID) as call:
+            call.say(said)
+        bench.wait(Closed)
+    assert [each.number for each in bench.events(CallerId)] == callers
+    assert "".join(each.key for each in bench.events(Key)) == "A2025550123C"
+
+
+def test_calls_that_begin_and_talk_together_share_out_the_periods(port):
+    said = np.r_[silence(0.1), key_presses("7"), silence(0.3)].astype("<i2").tobytes()
+    with Bench(f"audiosocket:{port}", LineSettings("a", dtmf=True), step=0.01) as bench, ExitStack() as calls:
+        for _ in range(40):
+            calls.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(message(0x10, said))
+        periods = []
+        for _ in range(60):
+            before = len(bench.reports)
+            bench.poll()
+            periods.append([type(event) for _, event in bench.reports[before:]])
+    assert (len(bench.events(Key)), max(kinds.count(Opened) for kinds in periods)) == (40, 4)
+    assert max(kinds.count(Key) for kinds in periods) <= 8
