@@ -62,9 +62,6 @@ class Board(ABC):
         self._published.pop(name, None)
         self._faults = {key: message for key, message in self._faults.items() if key[0] != name}
 
-    def answer(self, line: str) -> None:  # noqa: B027
-        """Picks up a ringing line now. A modem does so by itself on the ring that the line's `answer` gives."""
-
     def tell_standing(self, inquiry: int, standing: Standing | None) -> None:  # noqa: B027
         """Replies to the Inquiry with that number."""
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from firmware_iface.background import on_own_thread
 from firmware_iface.board import Board
-from firmware_iface.errors import SourceError
+from firmware_iface.errors import SourceError, cause_of
 from firmware_iface.settings import SourceSettings
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 4.0
@@ -50,7 +50,7 @@ class DeviceBoard(Board, Generic[Device]):
             if self._device is not None:
                 self._serve(self._device, now)
         except (SourceError, OSError) as error:
-            self._set_fault("device", f"{self.source}: {getattr(error, 'strerror', None) or error}")
+            self._set_fault("device", f"{self.source}: {cause_of(error)}")
             self._drop_device()
             self._next_attempt = now + self._retry_seconds
             self._retry_seconds = min(2 * self._retry_seconds, _LAST_RETRY_SECONDS)

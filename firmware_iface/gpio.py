@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from firmware_iface.errors import SourceError
+from firmware_iface.errors import SourceError, cause_of
 
 
 class Pin(NamedTuple):
@@ -33,7 +33,7 @@ class OutputPin:
         except PermissionError as error:
             raise SourceError(f"cannot use {pin}: the user must be in the group gpio") from error
         except (OSError, ValueError) as error:
-            raise SourceError(f"cannot use {pin}: {getattr(error, 'strerror', None) or error}") from error
+            raise SourceError(f"cannot use {pin}: {cause_of(error)}") from error
 
     def switch(self, on: bool) -> None:
         try:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from firmware_iface.addresses import in_uri
+from firmware_iface.audio import MAX_CHANNELS
 from firmware_iface.behaviour import KINDS, Ability, Address, Behaviour, behaviour_of
 from firmware_iface.countries import is_country
 from firmware_iface.errors import SourceError
@@ -15,11 +17,10 @@ from firmware_iface.setting import check_settings, setting, settings_of
 
 FORMATS = ("S16_LE", "S32_LE", "S24_3LE", "S24_LE", "MU_LAW", "A_LAW")
 RATES = (8000, 48000, 16000, 32000, 44100, 24000, 96000, 12000, 22050, 11025, 88200, 192000)
-MAX_CHANNELS = 128
 MAX_CALLS, DEFAULT_MAX_CALLS = 500, 128
 MEDIA_PORTS = "16384-32767"
 
-_SERVER = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[0-9a-f:.]+\])(?::(\d{1,5}))?", re.ASCII | re.IGNORECASE)
+_SERVER = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[([0-9a-fA-F:.]+)\])(?::(\d{1,5}))?", re.ASCII)
 _FORMAT_ALIASES = {
     "S16": "S16_LE",
     "S32": "S32_LE",
@@ -63,9 +64,21 @@ def _country(value: object) -> str:
     return country
 
 
+def _is_server(text: str) -> bool:
+    """A host, and perhaps its port."""
+    if not (found := _SERVER.fullmatch(text)):
+        return False
+    bracketed, port = found.groups()
+    try:
+        ipaddress.IPv6Address(bracketed or "::")
+    except ValueError:
+        return False
+    return 0 < int(port or 1) < 65536
+
+
 def _server(value: object) -> str:
     server = re.sub("(?i)^sip:(//)?(?![0-9]+$)", "", str(value).strip())
-    if not (found := _SERVER.fullmatch(server)) or not 0 < int(found[1] or 1) < 65536:
+    if not _is_server(server):
         raise ValueError(
             "registrar and proxy take a host and perhaps its port, such as sip.example.com, 192.168.1.1:5060 or "
             "[fd00::1]; username and transport are keys of their own"
@@ -73,15 +86,35 @@ def _server(value: object) -> str:
     return server
 
 
-def _digits_as_text(value: object) -> object:
+def _password(value: object) -> object:
+    """Sofia-SIP would cut it off at a colon."""
+    if ":" in str(value):
+        raise ValueError("a SIP username or password cannot hold a colon")
     return str(value) if type(value) is int else value
 
 
 def _login(value: object) -> object:
-    """Sofia-SIP would cut either off at a colon."""
-    if ":" in str(value):
-        raise ValueError("a SIP username or password cannot hold a colon")
-    return _digits_as_text(value)
+    """Sofia-SIP puts it between quotes as it is."""
+    name = _password(value)
+    if not isinstance(name, str):
+        return name
+    if '"' in name or "\\" in name:
+        raise ValueError("a SIP username cannot hold a quote or a backslash")
+    return name.strip()
+
+
+def _account(value: object) -> object:
+    if isinstance(account := _login(value), str) and "@" in account:
+        user, domain = user_and_domain(account)
+        if not (user and _is_server(domain)):
+            raise ValueError("username takes a name and perhaps its domain, such as 4711 or 4711@example.com")
+    return account
+
+
+def user_and_domain(username: str) -> tuple[str, str]:
+    """The domain is empty where there is none. With one, the user may be an e-mail address."""
+    user, at, domain = username.rpartition("@")
+    return (user, domain) if at else (username, "")
 
 
 def _public_address(value: object) -> str:
@@ -132,8 +165,8 @@ class SourceSettings:
     )
     modem_init: tuple[str, ...] = setting("modem: more AT commands, sent at each open.", (), tidy=_commands)
     registrar: str | None = setting("sip: the router, PBX or provider to register with.", None, tidy=_server)
-    username: str | None = setting("sip: the extension or account.", None, tidy=_login)
-    password: str | None = setting("sip: its password.", None, secret=True, tidy=_login)
+    username: str | None = setting("sip: the extension or account.", None, tidy=_account)
+    password: str | None = setting("sip: its password.", None, secret=True, tidy=_password)
     auth_username: str | None = setting(
         "sip: the name that goes with the password.", None, unset="username", tidy=_login
     )
@@ -164,8 +197,7 @@ class SourceSettings:
             raise SourceError("a registrar needs a username; set that and the password first")
 
     def __str__(self) -> str:
-        host = f"[{self.address}]" if self.port and ":" in self.address else self.address
-        return f"{self.kind}:{host}" + (f":{self.port}" if self.port else "")
+        return f"{self.kind}:{in_uri(self.address)}:{self.port}" if self.port else f"{self.kind}:{self.address}"
 
     @property
     def behaviour(self) -> Behaviour:
@@ -232,7 +264,7 @@ def parse_source(source: str, **options: Any) -> SourceSettings:
     if foreign := sorted(options.keys() - behaviour.keys):
         raise SourceError(f"{foreign[0]} does not apply to {kind}: sources")
     if behaviour.address is Address.NETWORK:
-        advice = "; the router or provider is the registrar" * ("registrar" in behaviour.keys)
+        advice = "; the router or provider is the registrar" if "registrar" in behaviour.keys else ""
         return SourceSettings(kind, *_host_and_port(source, address, advice), **options)
     return SourceSettings(kind, address, **options)
 

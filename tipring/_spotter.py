@@ -14,11 +14,11 @@ from appliance.errors import UserError
 from appliance.speech.decoder import Channels, Decoder
 from appliance.speech.model import load_in_language
 from appliance.speech.spotting import DEFAULT_THRESHOLD, Hit, compile_phrases
-from firmware_iface.audio import RATE
+from firmware_iface.audio import MAX_CHANNELS, RATE
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import Recording
 from firmware_iface.recording.conversion import Converter
-from firmware_iface.recording.formats import MAX_CHANNELS, check_limits
+from firmware_iface.recording.formats import check_limits
 
 Audio = NDArray[np.int16] | NDArray[np.floating[Any]]
 PathLike = str | os.PathLike[str]

@@ -17,6 +17,7 @@ CAPTURE_SUFFIXES = frozenset({".pcap", ".pcapng", ".cap", ".eth"})
 _PCAP = {0xA1B2C3D4: (1e-6, 16), 0xA1B23C4D: (1e-9, 16), 0xA1B2CD34: (1e-6, 24)}
 _SECTION, _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 0x0A0D0D0A, 1, 2, 3, 6
 _RESOLUTION, _OFFSET = 9, 14
+_GZIP = b"\x1f\x8b"
 _MOST_BYTES = 16 << 20  # of one packet or block
 _DAMAGED, _CUT_SHORT = "it is damaged", "it ends in the middle of a packet"
 
@@ -46,7 +47,8 @@ def frames_in(file: BinaryIO) -> Iterator[Frame]:
     for order, mark in (("<", int.from_bytes(magic, "little")), (">", int.from_bytes(magic, "big"))):
         if mark in _PCAP:
             return _from_pcap(file, order, *_PCAP[mark])
-    raise SourceError("it is neither pcap nor pcapng" + "; unpack it first" * magic.startswith(b"\x1f\x8b"))
+    advice = "; unpack it first" if magic.startswith(_GZIP) else ""
+    raise SourceError(f"it is neither pcap nor pcapng{advice}")
 
 
 def _from_pcap(file: BinaryIO, order: str, tick: float, header_bytes: int) -> Iterator[Frame]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import struct
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from firmware_iface.forgetting import trim
 
 Endpoint = tuple[bytes, int]
 """A packed IP address, and a port."""
@@ -37,12 +39,6 @@ class Datagram(NamedTuple):
     payload: bytes
     sequence: int | None
     """TCP's; None for UDP."""
-
-
-def trim(remembered: dict[Any, Any], most: int) -> None:
-    """Forgets the oldest."""
-    if len(remembered) > most:
-        del remembered[next(iter(remembered))]
 
 
 class Unwrapper:

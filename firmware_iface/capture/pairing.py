@@ -10,8 +10,9 @@ from itertools import count, pairwise
 
 from firmware_iface.capture.claims import Claims
 from firmware_iface.capture.dialogs import CALLEE, CALLER, SeenCall
-from firmware_iface.capture.layers import Endpoint, Unwrapper, trim
+from firmware_iface.capture.layers import Endpoint, Unwrapper
 from firmware_iface.capture.tcp import TcpMessages
+from firmware_iface.forgetting import trim
 from firmware_iface.network.rtp import Packet, has_srtp_tag, parse_packet
 from firmware_iface.sip.message import SipMessage, read_message
 from firmware_iface.sip.notices import (

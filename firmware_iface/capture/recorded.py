@@ -12,7 +12,7 @@ import numpy as np
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.capture.files import frames_in
 from firmware_iface.capture.pairing import Pairing
-from firmware_iface.errors import SourceError
+from firmware_iface.errors import SourceError, cause_of
 from firmware_iface.events import Audio, CallStart, Gap, Rewind, Stream
 from firmware_iface.network.pacer import Pacer
 from firmware_iface.network.rtp import REORDER_SECONDS, parse_packet
@@ -107,7 +107,7 @@ class CaptureFile:
                     yield call
         except (OSError, SourceError) as error:
             how_much = "could read only part of" if self.has_calls else "cannot read"
-            raise SourceError(f"{how_much} {self._path}: {getattr(error, 'strerror', error)}") from error
+            raise SourceError(f"{how_much} {self._path}: {cause_of(error)}") from error
 
     def _calls_in(self, file: BinaryIO) -> Iterator[CapturedCall]:
         pairing, now, shift, swept_at, damage = self._pairing, 0.0, 0.0, 0.0, None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from firmware_iface.capture.layers import Datagram, Endpoint, trim
+from firmware_iface.capture.layers import Datagram, Endpoint
+from firmware_iface.forgetting import trim
 from firmware_iface.sip.message import (
     BLANK_LINE,
     MAX_MESSAGE_BYTES,

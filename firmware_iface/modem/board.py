@@ -54,10 +54,6 @@ class ModemBoard(DeviceBoard[serial.Serial]):
         self._end_session("line removed")
         self._drop_device()
 
-    def answer(self, line: str) -> None:
-        if self._session:
-            self._session.answer_now = True
-
     def tell_standing(self, inquiry: int, standing: Standing | None) -> None:
         if self._session:
             self._session.screening.tell(inquiry, standing)

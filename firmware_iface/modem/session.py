@@ -38,7 +38,6 @@ class ModemSession:
         self.link = Link(self._on_line, self._on_event)
         self.reports: list[Report] = []
         self.ready = False
-        self.answer_now = False
         self.caller_id_fault: str | None = None
         self.stream: Stream | None = None
         self.call: VoiceCall | None = None
@@ -107,11 +106,10 @@ class ModemSession:
         link, ringing = self.link, self._ringing
         check_at = link.now + _HEALTH_CHECK_SECONDS
         while ringing.count or link.now < check_at:
-            self.answer_now = False
             yield
             link.listen()
             self._report_ringing()
-            if ringing.count and (self.answer_now or self.screening.should_pick_up(self.line, ringing, link.now)):
+            if ringing.count and self.screening.should_pick_up(self.line, ringing, link.now):
                 return True
             if self.screening.rings_through and not self.stream:
                 self._start_call(CallStart("ring", inferred=True, caller=ringing.caller))

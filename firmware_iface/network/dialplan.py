@@ -7,11 +7,12 @@ is calling, says what to `expect` before it connects, and asks for the `result` 
 import re
 import uuid
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from firmware_iface.audio import RATE
 from firmware_iface.errors import SourceError
 from firmware_iface.events import CallStart
+from firmware_iface.forgetting import trim
 from firmware_iface.network.fastagi import Request
 from firmware_iface.network.parties import PLAIN_ID, caller_of, plain_text
 from firmware_iface.settings import MAX_CALLS
@@ -44,9 +45,9 @@ class Dialplan:
                 start = _start_of(request, call, "".join(pbx_id[:1]))
                 start.samples_ago = round(max(float(now) - float(began), 0) * RATE)
                 start.overheard = pbx_id[1:] == ["overheard"]
-                self._expected[_as_uuid(socket_id)] = Expected(start, side)
-                _trim(self._expected)
-                return {STATUS: "done" if _as_uuid(socket_id) in self._done else "ready" if has_room() else "busy"}
+                self._expected[connection := _as_uuid(socket_id)] = Expected(start, side)
+                trim(self._expected, _REMEMBERED)
+                return {STATUS: "done" if connection in self._done else "ready" if has_room() else "busy"}
             case "result", [socket_id]:
                 if (result := self._done.pop(_as_uuid(socket_id), None)) is None:
                     return {STATUS: "unknown"}
@@ -59,7 +60,7 @@ class Dialplan:
 
     def note_done(self, socket_id: str, result: Mapping[str, str]) -> None:
         self._done[socket_id] = result
-        _trim(self._done)
+        trim(self._done, _REMEMBERED)
 
 
 def _start_of(request: Request, call: str, pbx_id: str) -> CallStart:
@@ -87,8 +88,3 @@ def _as_uuid(text: str) -> str:
         return str(uuid.UUID(text))
     except ValueError:
         raise SourceError("its FastAGI request has no UUID") from None
-
-
-def _trim(remembered: dict[str, Any]) -> None:
-    if len(remembered) > _REMEMBERED:
-        del remembered[next(iter(remembered))]

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from concurrent.futures import Future
 from typing import ClassVar
 
+from firmware_iface.addresses import family_of
 from firmware_iface.background import at_once
 from firmware_iface.network.paced_board import PacedBoard
 
@@ -20,7 +21,7 @@ class ListeningBoard(PacedBoard):
         return at_once(self._listen)
 
     def _listen(self) -> socket.socket:
-        listener = socket.socket(socket.AF_INET6 if ":" in self.source.address else socket.AF_INET, self._SOCKET_TYPE)
+        listener = socket.socket(family_of(self.source.address), self._SOCKET_TYPE)
         try:
             listener.setblocking(False)
             self._prepare(listener, (self.source.address, self.source.port))

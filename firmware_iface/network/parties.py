@@ -7,7 +7,10 @@ from firmware_iface.events import CallerId
 PLAIN_ID = re.compile(r"[\w.@-]{1,80}", re.ASCII)
 
 _LONGEST_TEXT = 80
-_NO_NUMBER = {"anonymous": "private", "restricted": "private", "private": "private", "unavailable": "unavailable"}
+_NO_NUMBER = {
+    **dict.fromkeys(("anonymous", "restricted", "private", "withheld", "blocked"), "private"),
+    **dict.fromkeys(("unavailable", "unknown"), "unavailable"),
+}
 
 
 def caller_of(number_text: str, name_text: str) -> CallerId | None:

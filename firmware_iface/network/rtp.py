@@ -9,6 +9,7 @@ REORDER_SECONDS = 0.08
 HEADER = struct.Struct("!BBHII")
 _RTCP_TYPES = range(64, 96)  # as RFC 5761 sets them aside
 _SRTP_TAG_BYTES = (4, 10, 16)
+_TICKS_IN_5_MS = 40
 _MAX_WAITING = 200
 _MAX_SEQUENCE_JUMP = 3000
 
@@ -42,9 +43,12 @@ def signed(difference: int, bits: int) -> int:
 
 
 def has_srtp_tag(last: Packet, packet: Packet) -> bool:
-    """For G.711 and G.722, which have a byte for each tick: SRTP adds a tag to each packet."""
-    surplus = len(packet.payload) - (packet.timestamp - last.timestamp)
-    return surplus in _SRTP_TAG_BYTES and len(packet.payload) == len(last.payload)
+    """For G.711 and G.722, which have a byte for each tick: SRTP adds a tag to each packet.
+
+    A timestamp that is merely early would leave as many bytes over, but not in a step of whole 5 ms.
+    """
+    step, size = packet.timestamp - last.timestamp, len(packet.payload)
+    return size - step in _SRTP_TAG_BYTES and step % _TICKS_IN_5_MS == 0 and size == len(last.payload)
 
 
 class Reorderer:

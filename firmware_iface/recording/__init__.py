@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from firmware_iface.audio import RATE, Samples, to_samples
-from firmware_iface.errors import SourceError
+from firmware_iface.errors import SourceError, cause_of
 from firmware_iface.recording.conversion import Converter
 from firmware_iface.recording.formats import BARE_FORMATS, SUFFIXES, Bare, Block
 from firmware_iface.recording.parts import Part, Wav, parts_of
@@ -87,10 +87,8 @@ class Recording:
     def _naming_errors(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            raise SourceError(f"cannot read {self.name}: {error.strerror}") from error
-        except SourceError as error:
-            raise SourceError(f"cannot read {self.name}: {error}") from error
+        except (OSError, SourceError) as error:
+            raise SourceError(f"cannot read {self.name}: {cause_of(error)}") from error
 
 
 def read_mono(path: str | Path, enough_seconds: float = float("inf"), rate: int = RATE) -> Samples:

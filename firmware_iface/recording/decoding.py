@@ -62,7 +62,8 @@ class LibraryDecoding:
                 time, frame.pts = frame.pts * tick, None
                 if expected is not None and (gap := time - expected) > _GAP_SECONDS:
                     yield from self._take()
-                    yield from self._silence(gap, fill=(filled := filled + gap) < _MAX_FILLED_SECONDS)
+                    filled += gap
+                    yield from self._silence(gap, fill=filled < _MAX_FILLED_SECONDS)
                 expected = time + length
             self._gathered.write(frame)
             self.seconds += length
@@ -103,7 +104,8 @@ class LibraryDecoding:
             return []
         if self._lost_bytes and frames and packet.size and self.seconds:
             self._note_damage()
-        self._lost_bytes *= self._lost_bytes >= _LONGEST_FRAME_BYTES or not frames
+        if frames and self._lost_bytes < _LONGEST_FRAME_BYTES:
+            self._lost_bytes = 0
         return frames
 
     def _note_damage(self) -> None:
@@ -118,10 +120,11 @@ class LibraryDecoding:
         """So that later times are right."""
         if seconds > _LOSS_SECONDS:
             self.loss = self.loss or f"{seconds:.1f} s are missing at {self.seconds:.1f} s"
-        rate = self._form[0]
-        for left in range(round(seconds * rate) * fill, 0, -rate):
-            yield Block(np.zeros((min(left, rate), 1), np.int16), rate)
-        self.seconds += seconds * fill
+        if fill:
+            rate = self._form[0]
+            for left in range(round(seconds * rate), 0, -rate):
+                yield Block(np.zeros((min(left, rate), 1), np.int16), rate)
+            self.seconds += seconds
 
     def _stated_seconds(self) -> float:
         """0 where the library may only have guessed."""

@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from firmware_iface.audio import RATE
+from firmware_iface.audio import MAX_CHANNELS, RATE
 from firmware_iface.errors import SourceError
 
 MIN_RATE, MAX_RATE = 4000, 384000
-MAX_CHANNELS = 128
 
 
 class Block(NamedTuple):

@@ -35,7 +35,7 @@ class MonitoredBoard(Board):
         self._board = board
         self._monitors: dict[Stream, Monitor] = {}
         self._takes_turns = board.BEHAVIOUR.bursts
-        """Packets of many calls may all come in one period. Their analysis, which costs most, is spread over several."""
+        """Many calls' packets may all come in one period, so their analysis is spread over the next few."""
         self._in_turn: dict[Monitor, None] = {}
         self._boards_faults: dict[str, dict[str, str]] = {}
 
@@ -59,9 +59,6 @@ class MonitoredBoard(Board):
         self._take(self._board.take_reports())
         self._boards_faults.pop(name, None)
         super().remove_line(name)
-
-    def answer(self, line: str) -> None:
-        self._board.answer(line)
 
     def tell_standing(self, inquiry: int, standing: Standing | None) -> None:
         self._board.tell_standing(inquiry, standing)

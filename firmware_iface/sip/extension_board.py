@@ -59,10 +59,6 @@ class ExtensionBoard(AgentBoard):
     def is_starting(self) -> bool:
         return not (self._faults or (self._is_ready and self._has_verdict))
 
-    def answer(self, line: str) -> None:
-        if self._offers:
-            self._pick_up(next(iter(self._offers)))
-
     def tell_standing(self, inquiry: int, standing: Standing | None) -> None:
         for offer in self._offers.values():
             if offer.inquiry == inquiry:
@@ -142,11 +138,8 @@ class ExtensionBoard(AgentBoard):
         if offer.rings == 1:
             self._order(Respond(call, RINGING))
         if not offer.standing and any(0 < line.answer <= offer.rings for line in self.lines.values()):
-            self._pick_up(call)
-
-    def _pick_up(self, call: int) -> None:
-        del self._offers[call]
-        self._order(PickUp(call))
+            del self._offers[call]
+            self._order(PickUp(call))
 
     def _end_all(self, cause: str) -> None:
         while self._offers:

@@ -29,7 +29,7 @@ _FOLD = re.compile(rb"\r?\n[ \t]+")
 _QUOTED = re.compile(r'\s*"((?:[^"\\]|\\.)*+)"')
 _TAG = re.compile(r";\s*+tag\s*+=\s*+([^\s;,]+)", re.IGNORECASE)
 _BOUNDARY = re.compile(r'boundary\s*+=\s*+(?:"([^"]+)"|([^\s;]+))', re.IGNORECASE)
-_SIGNAL = re.compile(rb"(?:\s*+signal\s*+=)?\s*+(1[0-5]|[0-9*#a-d])(?!\w)", re.IGNORECASE)
+_SIGNAL = re.compile(rb"(?:\A|\bsignal\s*+=)\s*+(1[0-5]|[0-9*#a-d])(?!\w)", re.IGNORECASE)
 _NUMBERED_KEYS = {"10": "*", "11": "#", "12": "A", "13": "B", "14": "C", "15": "D"}
 
 
@@ -83,7 +83,7 @@ class SipMessage:
     @property
     def key(self) -> str | None:
         """Of an INFO. Its body is `Signal=5` and a duration, or just the key."""
-        if signal := _SIGNAL.match(self.body("application/dtmf") or b""):
+        if signal := _SIGNAL.search(self.body("application/dtmf") or b""):
             return _NUMBERED_KEYS.get(key := signal[1].decode().upper(), key)
         return None
 
@@ -112,10 +112,10 @@ def read_party(text: str) -> Party:
     scheme, _, place = uri.strip().partition(":")
     user, _, host = (place, "", "") if scheme.lower() == "tel" else place.rpartition("@")
     host = host[1:].partition("]")[0] if host.startswith("[") else re.split("[:;?]", host)[0]
+    if bracket and not name:
+        name = bare_name.strip()
     tag = _TAG.search(after)
-    return Party(
-        name or bare_name.strip() * bool(bracket), unquote(re.split("[;:]", user)[0]), host, tag[1] if tag else ""
-    )
+    return Party(name, unquote(re.split("[;:]", user)[0]), host, tag[1] if tag else "")
 
 
 def _split(data: bytes) -> tuple[dict[str, str], bytes]:

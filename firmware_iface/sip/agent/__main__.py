@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 
-from firmware_iface.errors import SourceError
+from firmware_iface.errors import SourceError, cause_of
 from firmware_iface.helper_link import helpers_end, receive_from, send_over
 from firmware_iface.settings import DEFAULT_MAX_CALLS
 from firmware_iface.sip.agent.gate import Gate
@@ -160,7 +160,7 @@ def main() -> None:
             Agent(link, first).run()
         except (SourceError, OSError) as error:
             with suppress(ConnectionError):
-                send_over(link, Trouble("device", getattr(error, "strerror", None) or str(error)))
+                send_over(link, Trouble("device", cause_of(error)))
 
 
 main()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from urllib.parse import quote
 
+from firmware_iface.addresses import in_uri
 from firmware_iface.sip.agent.onward import UNANSWERED, OnwardSession, failure_of
 from firmware_iface.sip.agent.session import NOT_ACCEPTABLE, SipSession, Surroundings, description_in, obstacle_in
-from firmware_iface.sip.agent.sofia import Handle, Hop, StackEvent, in_uri
+from firmware_iface.sip.agent.sofia import Handle, Hop, StackEvent
 from firmware_iface.sip.message import SipMessage, read_message
 from firmware_iface.sip.metadata import METADATA, read_metadata
 from firmware_iface.sip.notices import (
@@ -69,8 +70,12 @@ class IncomingSession(SipSession):
 
     def transfer(self, extension: str) -> None:
         """By REFER (RFC 3515). The extension may hold a caller's answer, so it stays a name at the peer."""
-        place = in_uri(self._peer.host) + f":{self._peer.port}" * (self._peer.transport == "udp")
-        place = self._registration.domain if self._registration else place
+        if self._registration:
+            place = self._registration.domain
+        elif self._peer.transport == "udp":
+            place = f"{in_uri(self._peer.host)}:{self._peer.port}"
+        else:  # A connection comes from a port on which nothing listens.
+            place = in_uri(self._peer.host)
         self._transfer_to = f"<sip:{quote(extension, safe='+*')}@{place}>"
         self._transfer_by = time.monotonic() + TRANSFER_SECONDS
         self._stack.do("refer", self._handle, siptag_refer_to_str=self._transfer_to)

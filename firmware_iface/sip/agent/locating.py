@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ipaddress
 import socket
-import ssl
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from firmware_iface.addresses import family_of
 from firmware_iface.errors import SourceError
 from firmware_iface.settings import SourceSettings
-from firmware_iface.sip.agent.sofia import Hop, authorities_file
+from firmware_iface.sip.agent.certificates import certified_name
+from firmware_iface.sip.agent.sofia import Hop
 
 _PATIENCE_SECONDS = 4.0
 _MOST_SERVERS = 8
@@ -25,7 +26,7 @@ def locate(source: SourceSettings, attempt: int) -> list[Hop]:
     hops: list[Hop] = []
     for host, port in places:
         with suppress(OSError, UnicodeError):
-            found = socket.getaddrinfo(host, port, _family(source.address), socket.SOCK_DGRAM)
+            found = socket.getaddrinfo(host, port, family_of(source.address), socket.SOCK_DGRAM)
             hops += [Hop(str(each[4][0]), port, transport) for each in found]
     if not hops:
         version = 6 if ":" in source.address else 4
@@ -34,7 +35,7 @@ def locate(source: SourceSettings, attempt: int) -> list[Hop]:
     if ipaddress.ip_address(source.address).is_loopback and not is_own(hops[0].host):
         raise SourceError(f"the line is on loopback; make its source sip:0.0.0.0:{source.port}")
     if transport == "tls":
-        hops[0] = hops[0]._replace(certified=_certified_name(source, name, hops[0]))
+        hops[0] = hops[0]._replace(certified=certified_name(source, name, hops[0].host, hops[0].port))
     return hops
 
 
@@ -42,7 +43,7 @@ def address_facing(host: str, bound: str) -> str | None:
     """This box's, as that host sees it but for NAT. None if there is no route. Nothing is sent."""
     if not ipaddress.ip_address(bound).is_unspecified:
         return bound
-    with suppress(OSError), socket.socket(_family(bound), socket.SOCK_DGRAM) as probe:
+    with suppress(OSError), socket.socket(family_of(bound), socket.SOCK_DGRAM) as probe:
         probe.connect((host, 9))
         return str(probe.getsockname()[0])
     return None
@@ -52,10 +53,6 @@ def is_own(host: str) -> bool:
     if ipaddress.ip_address(host).is_loopback:
         return True
     return address_facing(host, "::" if ":" in host else "0.0.0.0") == host
-
-
-def _family(address: str) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in address else socket.AF_INET
 
 
 def _services(name: str, transport: str) -> list[tuple[str, int]]:
@@ -72,28 +69,3 @@ def _services(name: str, transport: str) -> list[tuple[str, int]]:
         return plain
     ranked = sorted(records, key=lambda record: (record.priority, -record.weight, record.target))
     return [(str(record.target).removesuffix("."), record.port) for record in ranked[:_MOST_SERVERS]]
-
-
-def _certified_name(source: SourceSettings, name: str, hop: Hop) -> str:
-    """Checks the server as a browser would, and gives a name by which Sofia will know the same certificate.
-
-    Sofia reads neither wildcards nor addresses in one, and does not say what is wrong with it.
-    """
-    try:
-        context = ssl.create_default_context(cafile=authorities_file(source))
-        if source.cert_file:
-            context.load_cert_chain(source.cert_file, source.key_file)
-        with (
-            socket.create_connection((hop.host, hop.port), _PATIENCE_SECONDS) as plain,
-            context.wrap_socket(plain, server_hostname=name) as secured,
-        ):
-            certificate: Any = secured.getpeercert()
-    except ssl.SSLCertVerificationError as error:
-        cause = error.verify_message.rstrip(".")
-        raise SourceError(f"its certificate is refused ({cause}); check ca_file, its name and the clock") from error
-    except OSError as error:
-        raise SourceError(f"TLS to port {hop.port} failed ({error.strerror or 'no answer'})") from error
-    names = [value for kind, value in certificate.get("subjectAltName", ()) if kind == "DNS"]
-    if not (exact := [each for each in names if "*" not in each]) and names:
-        raise SourceError("its certificate has only wildcard names, which SIP does not allow (RFC 5922)")
-    return name if name in exact or not exact else str(exact[0])

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from urllib.parse import quote, urlsplit
 
+from firmware_iface.addresses import in_uri
 from firmware_iface.background import on_own_thread
 from firmware_iface.errors import SourceError
-from firmware_iface.settings import SourceSettings
+from firmware_iface.settings import SourceSettings, user_and_domain
 from firmware_iface.sip.agent.locating import address_facing, locate
-from firmware_iface.sip.agent.sofia import Handle, Hop, Stack, StackEvent, in_uri
+from firmware_iface.sip.agent.sofia import Handle, Hop, Stack, StackEvent
 
 _EXPIRES_SECONDS = 300
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2.0, 30.0
@@ -41,7 +42,7 @@ class Registration:
         self.own_address: str | None = None
         """Facing the registrar, when it was last looked for."""
         self._source, self._stack, self._tell = source, stack, tell
-        user, _, domain = (source.username or "").partition("@")
+        user, domain = user_and_domain(source.username or "")
         self._user, self._user_in_uri = user, quote(user, safe="+*")
         self.domain = domain or in_uri(urlsplit(f"//{source.registrar}").hostname or "")
         self.account = f"<sip:{self._user_in_uri}@{self.domain}>"

@@ -11,10 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
+from firmware_iface.addresses import family_of, in_uri
 from firmware_iface.settings import MEDIA_PORTS, SourceSettings
 from firmware_iface.sip.agent.locating import address_facing
 from firmware_iface.sip.agent.registration import Registration
-from firmware_iface.sip.agent.sofia import Handle, Hop, Stack, StackEvent, in_uri
+from firmware_iface.sip.agent.sofia import Handle, Hop, Stack, StackEvent
 from firmware_iface.sip.message import SipMessage
 from firmware_iface.sip.notices import LegChanged, LegClosed, Media, Notice, Trouble
 from firmware_iface.sip.sdp import MAX_SECTIONS, SDP, Negotiation, Section, read_sdp
@@ -184,7 +185,7 @@ class SipSession(ABC):
         if self._registration:
             return self._registration.contact
         place = f"{in_uri(self._own_address)}:{self._around.source.port};transport={self._peer.transport}"
-        return f"<sip:tipring@{place}>" + ";+sip.srs" * self._records
+        return f"<sip:tipring@{place}>;+sip.srs" if self._records else f"<sip:tipring@{place}>"
 
 
 def description_in(message: SipMessage) -> list[Section] | None:
@@ -204,7 +205,7 @@ def _open_port(source: SourceSettings) -> _Port:
     lowest, highest = map(int, (source.media_ports or MEDIA_PORTS).split("-"))
     ports = range(lowest + lowest % 2, highest + 1, 2)
     first = random.SystemRandom().randrange(len(ports))
-    media = socket.socket(socket.AF_INET6 if ":" in source.address else socket.AF_INET, socket.SOCK_DGRAM)
+    media = socket.socket(family_of(source.address), socket.SOCK_DGRAM)
     for step in range(len(ports)):
         with suppress(OSError):
             media.bind((source.address, number := ports[(first + step) % len(ports)]))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import socket
-import ssl
 import sys
 import time
 from collections.abc import Callable
@@ -13,8 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from firmware_iface._sofia import ffi, lib
+from firmware_iface.addresses import family_of, in_uri
 from firmware_iface.errors import SourceError
 from firmware_iface.settings import SourceSettings
+from firmware_iface.sip.agent.certificates import lay_out_certificates
 from firmware_iface.sip.message import MAX_MESSAGE_BYTES, SipMessage, read_message
 
 Handle = Any
@@ -49,10 +50,6 @@ class StackEvent(NamedTuple):
     """Both are None where no message came, as at a timeout."""
 
 
-def in_uri(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
-
-
 class Stack:
     """There is one in a process. Keyword arguments are Sofia's tags."""
 
@@ -78,7 +75,7 @@ class Stack:
         place = f"{in_uri(own_address)}:{source.port};maddr={bound};transport="
         with TemporaryDirectory() as certificates:
             if self.transport == "tls":
-                _lay_out_certificates(source, Path(certificates))
+                lay_out_certificates(source, Path(certificates))
             tags = _Tags(
                 nutag_url=f"{'sips' if self.transport == 'tls' else 'sip'}:{place}{self.transport}",
                 # A long INVITE may come by TCP. Both transports in one URL would crash Sofia.
@@ -194,36 +191,11 @@ def _silence_library() -> None:
 
 def _try_port(source: SourceSettings) -> None:
     """Sofia does not say why it cannot have a port. Raises OSError."""
-    family = socket.AF_INET6 if ":" in source.address else socket.AF_INET
-    for kind in (
-        (socket.SOCK_STREAM,) if source.transport in ("tcp", "tls") else (socket.SOCK_STREAM, socket.SOCK_DGRAM)
-    ):
-        with socket.socket(family, kind) as trial:
+    takes_udp = source.transport in (None, "udp")
+    for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM) if takes_udp else (socket.SOCK_STREAM,):
+        with socket.socket(family_of(source.address), kind) as trial:
             trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
             trial.bind((source.address, source.port))
-
-
-def authorities_file(source: SourceSettings) -> Path:
-    return source.ca_file or Path(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
-
-
-def _lay_out_certificates(source: SourceSettings, folder: Path) -> None:
-    """Under Sofia's fixed names. It sends the certificates above our own only if they are among the authorities."""
-    if not (source.cert_file or source.registrar):
-        raise SourceError("to take calls by TLS, it needs a cert_file or a registrar")
-    try:
-        own, key = (path.read_bytes() if path else b"" for path in (source.cert_file, source.key_file))
-        (folder / "cafile.pem").write_bytes(authorities_file(source).read_bytes() + b"\n" + own)
-        (folder / "agent.pem").write_bytes(own + b"\n" + key)
-        context = ssl.create_default_context(cafile=authorities_file(source))
-        if source.cert_file:
-            context.load_cert_chain(source.cert_file, source.key_file, password="")
-    except ssl.SSLError as error:
-        raise SourceError(
-            "ca_file, cert_file and key_file must be PEM, with a key that fits and has no password"
-        ) from error
-    except OSError as error:
-        raise SourceError(f"cannot read {error.filename}: {error.strerror}") from error
 
 
 @ffi.def_extern()  # type: ignore[untyped-decorator]

@@ -112,6 +112,15 @@ def test_loss_and_a_hold_keep_the_times(read):
     assert np.array_equal(said[20400:], SAID[20400:])
 
 
+@pytest.mark.parametrize("early", [4, 10, 16])
+def test_a_timestamp_that_is_a_little_early_is_no_sign_of_encryption(read, early):
+    def moved(data):
+        timestamp = int.from_bytes(data[4:8]) - early * (int.from_bytes(data[2:4]) in range(20, 999))
+        return data[:4] + (timestamp % 2**32).to_bytes(4) + data[8:]
+
+    assert is_the_call(read(pcap(frames(CALL[:2] + with_rtp(moved) + CALL[-1:]))))
+
+
 def test_calls_that_use_the_same_ports_are_kept_apart(read):
     later = [(time + 5, *rest) for time, *rest in call_datagrams(ANSWERED, SAID, call="two")]
     calls = {call.start.call: audio(call) for call in read(pcap(frames(CALL[:-1] + later)))}

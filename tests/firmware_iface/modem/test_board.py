@@ -91,7 +91,7 @@ def test_neither_a_call_waiting_id_nor_rings_of_separate_calls_seize_the_line(tm
         assert "AT+VLS=1" not in modem.commands
         modem.ring()
         bench.wait(Ring, 3)
-        bench.board.answer("a")
+        modem.ring()
         bench.wait(CallStart)
 
 

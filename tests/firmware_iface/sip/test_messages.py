@@ -14,6 +14,7 @@ from firmware_iface.errors import SourceError
 from firmware_iface.events import KEYS, CallerId
 from firmware_iface.settings import parse_source
 from firmware_iface.sip.agent.locating import locate
+from firmware_iface.sip.agent.registration import Registration
 from firmware_iface.sip.message import MAX_MESSAGE_BYTES, read_message
 from firmware_iface.sip.metadata import read_metadata
 from firmware_iface.sip.notices import Parties
@@ -52,6 +53,8 @@ def invite(headers, body=""):
         ),
         ("From: <sip:trunk@a>\r\nRemote-Party-ID: <sip:5550199@a>;party=calling", CallerId("5550199")),
         ("From: <sip:x@anonymous.invalid>\r\nP-Asserted-Identity: <sip:5550199@a>", CallerId(withheld="private")),
+        ('From: "Unknown" <sip:Unknown@a>', CallerId(name="Unknown", withheld="unavailable")),
+        ("From: <sip:withheld@a>", CallerId(withheld="private")),
         ("From: <sip:192.0.2.1:5060>", CallerId(withheld="unavailable")),
         ('From: "\x1b[2J" <sip:%0A1@a>', CallerId("1", "[2J")),
     ],
@@ -63,6 +66,30 @@ def test_the_caller(headers, caller):
 def test_an_awkward_call_id_is_replaced():
     start = start_of(Parties("../a b"), "sip")
     assert (len(start.call), start.pbx_id) == (36, "../a b")
+
+
+@pytest.mark.parametrize(
+    ("body", "key"), [("Duration=160\r\nSignal=5", "5"), ("signal = 11", "#"), ("d", "D"), ("Signal=16", None)]
+)
+def test_the_key_of_an_info(body, key):
+    assert read_message(invite("c: application/dtmf-relay", body)).key == key
+
+
+@pytest.mark.parametrize(
+    ("typed", "account"),
+    [(" 620 ", "<sip:620@box>"), ("a b@home.test", "<sip:a%20b@home.test>"), ("me@mail@tel", "<sip:me%40mail@tel>")],
+)
+def test_a_username_stays_a_name(typed, account):
+    assert Registration(parse_source("sip:5060", registrar="box", username=typed), None, None).account == account
+
+
+def test_a_wrong_certificate_file_is_not_taken_for_the_registrars_fault(tmp_path):
+    source = parse_source("sip:5060", registrar="127.0.0.1:9", username="a", transport="tls", ca_file=tmp_path / "ca")
+    with pytest.raises(SourceError, match=r"cannot read .*ca: No such file"):
+        locate(source, 0)
+    source.ca_file.write_text("no certificate")
+    with pytest.raises(SourceError, match="must be PEM"):
+        locate(source, 0)
 
 
 def test_an_answer_mirrors_the_offer():
@@ -168,6 +195,11 @@ def test_a_registrar_is_found_by_its_srv_records(monkeypatch):
         ("sip:5060", {"registrar": "fritz.box"}, "needs a username"),
         ("sip:5060", {"registrar": "sip:a:secret@b;transport=tcp", "username": "a"}, "keys of their own"),
         ("sip:5060", {"password": "top:secret"}, "cannot hold a colon"),
+        ("sip:5060", {"username": "620@box>;x=<y"}, "and perhaps its domain"),
+        ("sip:5060", {"username": "@box"}, "and perhaps its domain"),
+        ("sip:5060", {"username": 'a", realm="b'}, "a quote"),
+        ("sip:5060", {"auth_username": "office\\"}, "a backslash"),
+        ("sip:5060", {"registrar": "[1.2]", "username": "a"}, "take a host"),
         ("siprec:5060", {"registrar": "a"}, "does not apply"),
     ],
 )
