@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from appliance.cli import options
+from appliance.control.own_phrases import review_own_part
 from appliance.errors import UserError
-from appliance.lists.list_review import ListReview, review_list, summary
-from appliance.lists.phrase_list import PhraseList
+from appliance.lists.list_review import ListReview, review_list
 from appliance.reporting.events import printable
 from appliance.service.config import load_config
 from appliance.service.dialogs.dialog import compile_dialog
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
     if arguments.config:
         _show_config(arguments.config, arguments.json)
     for each in options.given_lists(arguments, model).lists:
-        _show_list(model, each, arguments.json)
+        _show_review(review_list(model, each), arguments.json)
     other = arguments.config or arguments.list or arguments.grammar or arguments.dialog
     if arguments.phrase or arguments.phrases or not other:
         _show_phrases(model, options.required_phrases(arguments, model), arguments.json)
@@ -64,12 +64,10 @@ def _show_config(path: Path, as_json: bool) -> None:
         _show_phrases(model, phrases, as_json)
     used = {each.name: each for line in compiled.config.lines for each in line.lists}
     for name, each in ({each.name: each for each in compiled.config.lists.values()} | used).items():
-        if name not in used:
-            _show_list(compiled.model_for(list_name=name), each, as_json, "no line uses it")
-        elif name not in compiled.config.lists:
-            _show_review(ListReview(name, f"built in; {summary(each)}", [], [], []), as_json)
-        elif not each.only_shares_phrases:
-            _show_list(compiled.model_for(list_name=name), each, as_json)
+        if name not in used or not each.only_shares_phrases:
+            found = review_own_part(compiled.model_for(list_name=name), each)
+            found.warnings.extend([] if name in used else ["no line uses it"])
+            _show_review(found, as_json)
     print(json.dumps({"file": str(path), "mistakes": []}) if as_json else printable(f"{path}: no mistakes"))
 
 
@@ -77,11 +75,6 @@ def _show_cautions(model: Model, as_json: bool) -> None:
     if cautions := model.cautions():
         lines = "\n".join(f"warning: {caution}" for caution in cautions)
         print(json.dumps({"language": model.language_code, "warnings": cautions}) if as_json else lines)
-
-
-def _show_list(model: Model, written: PhraseList, as_json: bool, *warnings: str) -> None:
-    found = review_list(model, written)
-    _show_review(found._replace(warnings=[*found.warnings, *warnings]), as_json)
 
 
 def _show_review(found: ListReview, as_json: bool) -> None:

@@ -38,14 +38,21 @@ def run(arguments: Namespace) -> int:
             print("Type help for the commands, or exit to leave.", flush=True)
             run_terminal(connection)
             return 0
-        words = [f'"{word}"' if " " in word and word is not arguments.words[-1] else word for word in arguments.words]
-        command = io.BytesIO(os.fsencode(" ".join(" ".join(words).splitlines())))
+        command = io.BytesIO(os.fsencode(_command_line(arguments.words)))
+        read = command.read if arguments.words else partial(os.read, KEYBOARD, 65536)
         failed = False
-        read = command.read if words else partial(os.read, KEYBOARD, 65536)
         for line in run_script(connection, read, as_json=arguments.json):
             failed |= line.startswith(JSON_ERROR if arguments.json else ERROR)
             print(line, file=sys.stderr if line.startswith(ERROR) else sys.stdout, flush=True)
         return int(failed)
+
+
+def _command_line(words: list[str]) -> str:
+    """Puts back the quotes that the shell took, but not around a whole command, or a value, which is read as typed."""
+    last_is_bare = len(words) <= 1 or words[0].lower() == "set" or any(mark in words[-1] for mark in '"“”')
+    quoted = [f'"{word}"' if " " in word else word for word in words]
+    line = " ".join(quoted[:-1] + words[-1:] if last_is_bare else quoted)
+    return " ".join(line.splitlines())
 
 
 def _state_dirs(config: Path | None) -> list[Path]:
@@ -59,6 +66,6 @@ def _state_dirs(config: Path | None) -> list[Path]:
         from appliance.service.config.rescue import rescue
 
         return [rescue(path).config.box.state_dir, SYSTEM_STATE_DIR]
-    return (
-        [path.parent / os.path.expanduser(named)] if isinstance(named, str) else [default_state_dir(), SYSTEM_STATE_DIR]
-    )
+    if isinstance(named, str):
+        return [path.parent / os.path.expanduser(named)]
+    return [default_state_dir(), SYSTEM_STATE_DIR]

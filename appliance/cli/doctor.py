@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -29,10 +30,10 @@ def run(arguments: Namespace) -> int:
     if connection := connect(compiled.config.box.state_dir):  # the daemon holds the devices, so it does the checks
         with connection:
             lines = list(run_script(connection, io.BytesIO(b"doctor\n").read))
-        print(
-            Finding("ok", "daemon", "it is running"), *(line for line in lines if not line.startswith(ERROR)), sep="\n"
-        )
-        return int(not lines or lines[-1].startswith(ERROR))
+        print(Finding("ok", "daemon", "it is running"))
+        for line in lines:
+            print(line, file=sys.stderr if line.startswith(ERROR) else sys.stdout)
+        return int(any(line.startswith(ERROR) for line in lines))
     findings = []
     for finding in examine_stopped(compiled):
         print(finding, flush=True)

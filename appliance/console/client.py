@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from appliance.console.socket_address import JSON, SCRIPT, SOCKET_NAME, TERMINAL, socket_address
+from appliance.console.socket_address import FINISHED, JSON, SCRIPT, SOCKET_NAME, TERMINAL, socket_address
 from appliance.errors import UserError
 
 KEYBOARD, SCREEN = 0, 1
@@ -46,7 +46,11 @@ def run_script(connection: socket.socket, read: Callable[[], bytes], *, as_json:
 
     threading.Thread(target=send, daemon=True).start()
     with connection.makefile(encoding="utf-8") as answers, suppress(ConnectionResetError):
-        yield from (line.removesuffix("\n") for line in answers)
+        for line in answers:
+            if line == FINISHED:
+                return
+            yield line.removesuffix("\n")
+    raise UserError("the daemon stopped before it had answered in full")
 
 
 def run_terminal(connection: socket.socket) -> None:

@@ -14,7 +14,7 @@ from appliance.errors import UserError
 
 QUOTED = re.compile(r'["“”„]([^"“”]*)["“”]|[\'‘]([^\'‘’]*)[\'’]')
 FIRST_WORD = re.compile(rf"(?:{QUOTED.pattern})(?= |$)|\S+")
-USAGE_COLUMNS = 24
+USAGE_COLUMNS = 23
 
 
 class Ask(NamedTuple):
@@ -155,7 +155,7 @@ class CommandTable:
         if not words:
             for group in self._groups:
                 yield f"{group.title}:"
-                yield from (f"  {command.usage:{USAGE_COLUMNS}} {command.summary}" for command in group.commands)
+                yield from (f"  {command.usage:{USAGE_COLUMNS}}  {command.summary}" for command in group.commands)
             yield "Tab completes, Up recalls, and * means every line. For examples: help COMMAND"
             return
         commands = [command for command in self._commands if command.name[: len(words)] == words]
@@ -168,6 +168,11 @@ class CommandTable:
             yield from (f"  Example: {example}" for example in command.examples)
 
 
+def quoted(argument: str) -> str:
+    """As it must be typed."""
+    return f'"{argument}"' if " " in argument else argument
+
+
 def unquoted(text: str) -> str:
-    quoted = QUOTED.fullmatch(text)
-    return (quoted[1] or quoted[2] or "") if quoted else text
+    within = QUOTED.fullmatch(text)
+    return (within[1] or within[2] or "") if within else text

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 ESCAPE = "\x1b"
 GARBLED = "\ufffd"  # stands for bytes that are not UTF-8
+RUN_OR_CHARACTER = re.compile(r"[ -~]{1,128}|.", re.DOTALL)
 UNFINISHED_SEQUENCE = re.compile(r"\x1b(O|\[[0-?]{0,12}|\[\[)?")
 
 
@@ -53,16 +54,28 @@ KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in s
 
 
 class KeystrokeReader:
-    """Gives the same keys however the bytes are cut. CR, LF and CR LF are each one Enter."""
+    """Gives the same keys however the bytes are cut. CR, LF and CR LF are each one Enter.
 
-    def __init__(self) -> None:
+    `in_runs` gives plain text many characters at a time, for a script, which may hold a backup of many megabytes.
+    """
+
+    def __init__(self, *, in_runs: bool = False) -> None:
+        self._in_runs = in_runs
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._sequence = ""
         self._after_return = False
 
     def feed(self, data: bytes) -> list[Keystroke | str]:
         """Keys, and printable characters; anything else is dropped."""
-        return [key for character in self._decoder.decode(data) if (key := self._read(character))]
+        text = self._decoder.decode(data)
+        keys: list[Keystroke | str] = []
+        for piece in RUN_OR_CHARACTER.findall(text) if self._in_runs else text:
+            if len(piece) > 1 and not self._sequence:
+                self._after_return = False
+                keys.append(piece)
+            else:
+                keys += filter(None, map(self._read, piece))
+        return keys
 
     def _read(self, character: str) -> Keystroke | str | None:
         after_return, self._after_return = self._after_return, character == "\r"

@@ -38,9 +38,10 @@ class Session:
         self._table = table
         self._write = write
         self._script, self._as_json = script, as_json
-        self._editor = LineEditor(write, table.complete, secret_from)
         if script:
-            self._editor = LineEditor(lambda _: None, lambda _: (), lambda _: None)
+            self._editor = LineEditor(write=lambda _: None, complete=lambda _: (), secret_from=lambda _: None)
+        else:
+            self._editor = LineEditor(write, table.complete, secret_from)
         self._keys: deque[Keystroke | str] = deque()
         self._steps: Steps | None = None
         self._pause: Pause | None = None
@@ -95,7 +96,7 @@ class Session:
                 if not self._script and not self._pause:
                     self._write("^C\n")
                 self._abandon()
-                if isinstance(key, str) and key not in " q":
+                if isinstance(key, str) and key not in (" ", "q"):
                     continue  # it begins the next command
             elif key is Keystroke.END_OF_INPUT and not self._editor.text:
                 self._editor.press(Keystroke.ENTER)

@@ -11,6 +11,7 @@ SOCKET_NAME = "console.sock"
 TERMINAL, SCRIPT, JSON = b"T", b"S", b"J"  # the first byte says who is calling
 ERROR = "error: "  # begins the answer to a command that failed
 JSON_ERROR = '{"error": '
+FINISHED = "\x04\n"  # follows a script's last answer, so that it can tell when the daemon stopped before that
 
 
 @contextmanager

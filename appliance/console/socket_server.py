@@ -9,7 +9,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from appliance.console.socket_address import JSON, SCRIPT, SOCKET_NAME, socket_address
+from appliance.console.socket_address import FINISHED, JSON, SCRIPT, SOCKET_NAME, socket_address
 from appliance.control.operation import Control
 from appliance.errors import UserError
 
@@ -64,10 +64,9 @@ def _converse(connection: socket.socket, control: Control) -> None:
     table = command_table(control)
     output: list[str] = []
     caller = connection.recv(1)
-    reader, session = (
-        KeystrokeReader(),
-        Session(table, output.append, script=caller in (SCRIPT, JSON), as_json=caller == JSON),
-    )
+    script = caller in (SCRIPT, JSON)
+    reader = KeystrokeReader(in_runs=script)
+    session = Session(table, output.append, script=script, as_json=caller == JSON)
     session.open()
     poller, more_input = select.poll(), True
     poller.register(connection, select.POLLIN)
@@ -75,6 +74,8 @@ def _converse(connection: socket.socket, control: Control) -> None:
         while True:
             if not (more_input or session.busy):
                 session.end_input()
+            if script and session.ended:
+                output.append(FINISHED)
             if output:
                 connection.sendall("".join(output).encode(), socket.MSG_NOSIGNAL)
                 output.clear()

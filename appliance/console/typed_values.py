@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 import tomllib
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from appliance.console.command import FIRST_WORD, unquoted
 from appliance.control.settings import KeyValue
+from appliance.control.typed_numbers import read_decimal
 from appliance.errors import UserError
 from appliance.service.config.dotted_keys import DottedKey
 
@@ -54,12 +54,11 @@ def parse_value(key: DottedKey, text: str, as_in_toml: bool = False) -> object:
         return TRUTHS[text.lower()]
     if kind is bool:
         raise UserError(f"{key} takes true or false")
-    if kind in (int, float):
-        with suppress(ValueError):
-            if math.isfinite(number := float(text if kind is int else text.replace(",", "."))):
-                return int(number) if number.is_integer() else number
+    if kind not in (int, float):
+        return text
+    if (number := read_decimal(text)) is None:
         raise UserError(f"{key} takes a number")
-    return text
+    return number
 
 
 def _text(typed: str, as_in_toml: bool) -> str:

@@ -30,7 +30,7 @@ class ChangedCaller(NamedTuple):
 
 @operation
 def list_callers(control: Control) -> AllCallers:
-    known, blocked = (_typed(control, kind) for kind in KINDS)
+    known, blocked = (control.running.written.texts(_key(kind)) for kind in KINDS)
     return AllCallers(known, blocked, control.remembered.numbers(), dict(control.config.callers.imported))
 
 
@@ -48,10 +48,7 @@ def add_caller(control: Control, kind: Kind, number: str) -> ChangedCaller:
     number = _checked(control, number)
     with control.editing() as document:
         _take_out(control, document, number)
-        table = control.running.written.table_to_edit(document, _key(kind))
-        if isinstance(table.get(kind), str):
-            table[kind] = [table[kind]]
-        append_to_list(table, kind, number)
+        append_to_list(control.running.written.table_to_edit(document, _key(kind)), kind, number)
     return _changed(control, number)
 
 
@@ -81,27 +78,22 @@ def _checked(control: Control, number: str) -> str:
 
 
 def _take_out(control: Control, document: Document, number: str) -> bool:
-    country, found = control.config.country, False
+    """Returns whether it was there."""
+    from appliance.service.config.document import list_to_edit
+
+    country, written, found = control.config.country, control.running.written, False
     wanted = read_number(number, country)
     for kind in KINDS:
-        places = [at for at, text in enumerate(_typed(control, kind)) if read_number(text, country) == wanted]
+        places = [at for at, text in enumerate(written.texts(_key(kind))) if read_number(text, country) == wanted]
         for at in reversed(places):
-            table, found = control.running.written.table_to_edit(document, _key(kind)), True
-            if isinstance(table[kind], str):
-                table[kind] = []
-            else:
-                del table[kind][at]
+            del list_to_edit(written.table_to_edit(document, _key(kind)), kind)[at]
+            found = True
     return found
 
 
 def _changed(control: Control, number: str) -> ChangedCaller:
     book = control.config.callers.book(control.config.country)
     return ChangedCaller(number, book.standing(number) if book else None)
-
-
-def _typed(control: Control, kind: Kind) -> list[str]:
-    written = control.running.written
-    return [value] if isinstance(value := written.value(_key(kind)), str) else written.texts(_key(kind))
 
 
 def _key(kind: Kind) -> DottedKey:

@@ -7,7 +7,8 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from appliance.control.operation import Control, operation
-from appliance.control.phrases import among, remove_among, reviewed
+from appliance.control.own_phrases import own_part, review_own_part
+from appliance.control.phrases import among, fits, remove_among, reviewed
 from appliance.errors import UserError
 from appliance.lists.list_review import ListReview, review_list, summary
 from appliance.lists.phrase_list import Entry, PhraseList, built_in_lists
@@ -35,6 +36,7 @@ class ListContents(NamedTuple):
     entries: list[Entry]
     exceptions: list[str]
     alert: float | None
+    weighted: bool
 
 
 class ChangedList(NamedTuple):
@@ -45,32 +47,39 @@ class ChangedList(NamedTuple):
 
 @operation
 def list_lists(control: Control) -> AllLists:
-    return AllLists([_about(control, name) for name in dict.fromkeys([*control.config.lists, *built_in_lists()])])
+    return AllLists([_about(control, name) for name in _names(control)])
 
 
 @operation
-def show_list(control: Control, name: str) -> ListContents:
-    found = _find(control, name)
-    return ListContents(_about(control, name), list(found.entries), list(found.exceptions), found.alert)
+def show_list(control: Control, name: str, search: str = "") -> ListContents:
+    """What fits the search, in its text or in its sign."""
+    return _contents(control, name, _find(control, name), search)
+
+
+@operation
+def show_own_part(control: Control, name: str) -> ListContents | None:
+    """What has been added to a built-in list; None for any other."""
+    return _contents(control, name, own.added) if (own := own_part(_find(control, name))) else None
 
 
 @operation
 def check_list(control: Control, name: str) -> ListReview:
-    return review_list(_model(control, name), _find(control, name))
+    return review_own_part(_model(control, name), _find(control, name))
 
 
 @operation
 def use_list(control: Control, line: str, name: str, used: bool = True) -> ChangedList:
-    from appliance.service.config.document import append_to_list
+    from appliance.service.config.document import append_to_list, list_to_edit
 
     written = control.running.written
     _find(control, name)
     with control.editing() as document:
         for key in (DottedKey("line", each, "lists") for each in written.line_names(line)):
-            if used and name not in written.texts(key):
+            times = written.texts(key).count(name)
+            if used and not times:
                 append_to_list(written.table_to_edit(document, key), "lists", name)
-            while not used and name in (table := written.table_to_edit(document, key)).get("lists", ()):
-                table["lists"].remove(name)
+            for _ in range(0 if used else times):
+                list_to_edit(written.table_to_edit(document, key), "lists").remove(name)
     return ChangedList(_about(control, name))
 
 
@@ -79,7 +88,7 @@ def add_to_list(control: Control, name: str, text: str, weight: float | None = N
     """Makes the list if need be. In one with weights, a new phrase weighs half of an alert by default."""
     from appliance.service.config.document import append_to_list
 
-    is_new = name not in (*control.config.lists, *built_in_lists())
+    is_new = name not in _names(control)
     text, before = " ".join(text.split()), PhraseList(name) if is_new else _find(control, name)
     held = next((entry for entry in before.entries if among(text, [entry.text])), None)
     review = reviewed(_model(control, name), text, before.phrases)
@@ -125,18 +134,22 @@ def remove_from_list(control: Control, name: str, text: str) -> ChangedList:
     held = [phrase for phrase in before.phrases if among(text, [phrase])]
     if not (held or among(text, control.running.written.texts(DottedKey("list", name, "except")))):
         where = "is an exception that the list was made with" if among(text, before.exceptions) else "is not in it"
-        raise UserError(f'"{text}" {where}; see list show {name}')
+        raise UserError(f'"{text}" {where}; see list find {name} TEXT')
     with control.editing() as document:
         table = _table(control, document, name)
         for key in ("phrases", "except"):
-            remove_among(table.get(key, []), text)
+            remove_among(table, key, text)
         if held and ("based_on" in table or _has(control, name, "file", "weights", "signs")):
             _set_weight(control, document, name, held[0], 0)
     return ChangedList(_about(control, name))
 
 
+def _names(control: Control) -> list[str]:
+    return list(dict.fromkeys([*control.config.lists, *built_in_lists()]))
+
+
 def _find(control: Control, name: str) -> PhraseList:
-    if name not in (known := dict.fromkeys([*control.config.lists, *built_in_lists()])):
+    if name not in (known := _names(control)):
         raise UserError(f"there is no list {name!r}; try {', '.join(get_close_matches(name[:100], known, 5, 0))}")
     return find_list(name, control.config.lists)
 
@@ -148,6 +161,13 @@ def _model(control: Control, name: str) -> Model:
 def _about(control: Control, name: str) -> ListSummary:
     lines = [line.name for line in control.config.lines if any(each.name == name for each in line.lists)]
     return ListSummary(name, summary(_find(control, name)), lines)
+
+
+def _contents(control: Control, name: str, part: PhraseList, search: str = "") -> ListContents:
+    entries = [entry for entry in part.entries if fits(search, f"{entry.text} {entry.sign or ''}")]
+    exceptions = [text for text in part.exceptions if fits(search, text)]
+    weighted = any(entry.weight != 1 for entry in _find(control, name).entries)
+    return ListContents(_about(control, name), entries, exceptions, part.alert, weighted)
 
 
 def _has(control: Control, name: str, *keys: str) -> bool:

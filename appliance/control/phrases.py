@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from appliance.control.operation import Control, operation
 from appliance.errors import UserError
@@ -19,7 +19,7 @@ _MOST_COMPARED = 500
 class LinePhrases(NamedTuple):
     line: str
     phrases: list[str]  # its own
-    lists: dict[str, list[str]]
+    lists: dict[str, tuple[str, ...]]
 
 
 class AllPhrases(NamedTuple):
@@ -41,7 +41,7 @@ class RemovedPhrase(NamedTuple):
 @operation
 def list_phrases(control: Control, line: str = "*") -> AllPhrases:
     written = control.running.written
-    lists = {each.name: {shared.name: list(shared.phrases) for shared in each.lists} for each in control.config.lines}
+    lists = {each.name: {shared.name: shared.phrases for shared in each.lists} for each in control.config.lines}
     names = written.line_names(line)
     return AllPhrases([LinePhrases(name, written.texts(_key(name)), lists.get(name, {})) for name in names])
 
@@ -76,7 +76,7 @@ def remove_phrase(control: Control, line: str, text: str) -> RemovedPhrase:
         raise UserError(f'"{text}" is not among the phrases; see phrase list')
     with control.editing() as document:
         for name in names:
-            remove_among(written.table_to_edit(document, _key(name))["phrases"], text)
+            remove_among(written.table_to_edit(document, _key(name)), "phrases", text)
     return RemovedPhrase(text, names, lists)
 
 
@@ -90,7 +90,16 @@ def among(text: str, phrases: Iterable[str]) -> bool:
     return any(key in (written_key(phrase), written_key(without_phones(phrase))) for phrase in phrases)
 
 
-def remove_among(phrases: list[str], text: str) -> None:
+def fits(search: str, text: str) -> bool:
+    """Each word by itself, as in a pattern they need not stand together."""
+    text = text.casefold()
+    return all(word in text for word in search.casefold().split())
+
+
+def remove_among(table: Any, key: str, text: str) -> None:
+    from appliance.service.config.document import list_to_edit
+
+    phrases = list_to_edit(table, key) if key in table else []
     for index in reversed(range(len(phrases))):
         if among(text, [str(phrases[index])]):
             del phrases[index]

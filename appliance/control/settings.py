@@ -14,7 +14,7 @@ from appliance.errors import UserError
 from appliance.password import hash_password
 from appliance.reporting.events import BOX
 from appliance.service import journal
-from appliance.service.config.dotted_keys import PASSWORDS, DottedKey
+from appliance.service.config.dotted_keys import NAMED_TABLES, PASSWORDS, DottedKey, Written
 from appliance.service.config.tables import resolve_path
 
 AT_NEXT_START = ("state_dir", "realtime")
@@ -87,7 +87,7 @@ def set_setting(control: Control, key: str, value: object) -> Changed:
 def unset_setting(control: Control, key: str) -> Changed:
     """A key goes back to its default. A table, or the key that it cannot do without, removes the table."""
     written = control.running.written
-    if table := written.find_table(key):
+    if table := written.find_table(key) or _only_table(written, key.lower()):
         dropped = sum(output.waiting for output in control.reporter.health().outputs if output.name == str(table))
         with control.editing() as document:
             written.remove_table(document, table)
@@ -133,6 +133,17 @@ def reload(control: Control) -> ConfigFile:
     control.note_file()
     log.info("reloaded %s", control.config.path)
     return config_file(control)
+
+
+def _only_table(written: Written, kind: str) -> DottedKey | None:
+    """Of a kind of which there may be several."""
+    if kind not in NAMED_TABLES or not (names := written.names(kind)):
+        return None
+    if kind == "line":
+        raise UserError("type line remove LINE")
+    if kind == "list" or len(names) > 1:
+        raise UserError(f"say which, as in: unset {kind}.{names[0]}")
+    return DottedKey(kind, names[0], "")
 
 
 def _changed(control: Control, keys: list[DottedKey]) -> Changed:

@@ -23,7 +23,8 @@ def set_threshold(control: Control, text: str, threshold: float | None) -> OwnTh
     """With None, the phrase goes by its line or its list again."""
     key, config = phrase_key(text), control.config
     written = [phrase for phrase in config.thresholds if phrase_key(phrase) == key]
-    if not (written or any(phrase_key(phrase) == key for line in config.lines for phrase in line.phrases)):
+    listened_for = set[str]().union(*(line.phrases for line in config.lines))
+    if not (written or key in map(phrase_key, listened_for)):
         raise UserError(f'no line listens for "{text}"')
     with control.editing() as document:
         for phrase in written:

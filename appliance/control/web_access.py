@@ -49,7 +49,7 @@ def own_certificate(state_dir: Path) -> Path:
         host = socket.gethostname()
         command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
         command += ["-days", str(_DAYS), "-subj", "/CN=tipring", "-keyout", "-", "-out", "-"]
-        command += ["-addext", f"subjectAltName=DNS:{host},DNS:{host}.local,DNS:localhost,IP:127.0.0.1"]
+        command += ["-addext", f"subjectAltName=DNS:{host},DNS:{_local_name()},DNS:localhost,IP:127.0.0.1"]
         command += ["-addext", "basicConstraints=critical,CA:FALSE", "-addext", "extendedKeyUsage=serverAuth"]
         try:
             write_atomically(path, subprocess.run(command, check=True, capture_output=True).stdout, 0o600)
@@ -58,8 +58,11 @@ def own_certificate(state_dir: Path) -> Path:
     return path
 
 
+def _local_name() -> str:
+    """As multicast DNS announces it, which is without any domain."""
+    return f"{socket.gethostname().partition('.')[0]}.local"
+
+
 def _url(web: WebSettings) -> str:
-    host = f"[{web.ip}]" if web.ip.version == 6 else str(web.ip)
-    return (
-        f"http{'s' * web.uses_tls}://{f'{socket.gethostname()}.local' if web.ip.is_unspecified else host}:{web.port}/"
-    )
+    scheme, address = "https" if web.uses_tls else "http", f"[{web.ip}]" if web.ip.version == 6 else str(web.ip)
+    return f"{scheme}://{_local_name() if web.ip.is_unspecified else address}:{web.port}/"

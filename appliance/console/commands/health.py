@@ -10,6 +10,7 @@ from appliance.control import health
 from appliance.control.checkup.box import OUTPUT_ADVICE
 from appliance.control.operation import Control
 from appliance.control.probe import decibels
+from appliance.control.typed_numbers import read_whole
 from appliance.errors import UserError
 from appliance.reporting.events import BOX
 from appliance.reporting.output import OutputHealth
@@ -53,7 +54,7 @@ def faults(control: Control) -> Steps:
 
 @GROUP.command("events [COUNT]", "show the latest events, even from before a restart", "events 50")
 def events(control: Control, count: str = "20") -> Steps:
-    yield Data(recent := health.recent_events(control, int(count) if count.isdecimal() else 0))
+    yield Data(recent := health.recent_events(control, read_whole(count) or 0))
     for event in recent.events:
         yield f"{time.strftime('%Y-%m-%d', time.localtime(event.time))} {event.describe()}"
     if not recent.events:

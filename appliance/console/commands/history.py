@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 
 from appliance.console.command import FIRST_WORD, Data, Group, Steps, unquoted
 from appliance.control import history, thresholds
 from appliance.control.operation import Control
+from appliance.control.typed_numbers import read_decimal, read_whole
 from appliance.errors import UserError
 from appliance.history.calls import CallFilter, PastCall
 from appliance.history.wording import length, read_day, what, who
@@ -76,25 +76,27 @@ def export(control: Control) -> Steps:
 @GROUP.command("threshold [VALUE] [TEXT]", "give a phrase a threshold of its own", "threshold 0.8 calling card")
 def threshold(control: Control, value: str = "", text: str = "") -> Steps:
     """The VALUE none takes it away. By itself, threshold shows them all."""
-    found = thresholds.set_threshold(control, text, _threshold(value, text)) if value else None
-    yield Data(found := found or thresholds.own_thresholds(control))
+    if value:
+        thresholds.set_threshold(control, text, _threshold(value, text))
+    yield Data(found := thresholds.own_thresholds(control))
     yield from (f"{number}  {phrase}" for phrase, number in found.thresholds.items())
     if not found.thresholds:
         yield "No phrase has a threshold of its own."
 
 
 def _threshold(value: str, text: str) -> float | None:
-    with suppress(ValueError):
-        if text:
-            return None if value.lower() == "none" else float(value.replace(",", "."))
-    raise UserError("type threshold VALUE TEXT, as in: threshold 0.8 calling card")
+    number = read_decimal(value)
+    if not text or (number is None and value.lower() != "none"):
+        raise UserError("type threshold VALUE TEXT, with a VALUE from 0 to 1, as in: threshold 0.8 calling card")
+    return number
 
 
 def _summary(call: PastCall) -> list[str]:
     began = "(the clock was not set)" if call.time_uncertain else f"{call.began:%Y-%m-%d %H:%M %Z}"
     lasted = [] if call.call is None else ["going on" if call.duration is None else length(call.duration)]
     head = [f"{call.number:>4}", began, call.line, who(call), *lasted, *(f"ALERT {name}" for name in call.alerts)]
-    return ["  ".join(head), *["      " + ", ".join(f'"{words}"' for words in call.phrases)] * bool(call.phrases)]
+    heard = ", ".join(f'"{words}"' for words in call.phrases)
+    return ["  ".join(head), f"      {heard}"] if heard else ["  ".join(head)]
 
 
 def _filter(typed: str) -> tuple[CallFilter, int]:
@@ -126,6 +128,6 @@ def _filter(typed: str) -> tuple[CallFilter, int]:
 
 
 def _number(text: str) -> int:
-    if not ((digits := text.removeprefix("#")).isdecimal() and len(digits) < 19):
+    if (number := read_whole(text.removeprefix("#"))) is None:
         raise UserError("that takes a whole number, such as 12")
-    return int(digits)
+    return number

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from itertools import chain
 
-from appliance.console.command import Data, Group, Steps
+from appliance.console.command import Data, Group, Steps, quoted
 from appliance.console.commands.live import for_a_while, line_and_seconds, parse_seconds
 from appliance.console.commands.settings import show_change
 from appliance.console.typed_values import parse_value
@@ -61,15 +61,15 @@ def add(control: Control, name: str, source: str) -> Steps:
     """SOURCE is a number from devices, or a source as in the config. For another channel of a card, go on with
     set line.NAME.channel 1."""
     yield Data(added := lines.add_line(control, name, source))
-    typed = f'"{name}"' if " " in name else name
+    typed = quoted(name)
     if not added.can_register:
         yield f"Added line {name} on {added.source}. Next: level {typed}, and phrase add {typed} TEXT"
         return
-    key = '"line.{}.{}"' if " " in name else "line.{}.{}"
     yield f"Added line {name} on {added.source}. Next, in this order:"
     steps = {"username": "NAME", "password": "PASSWORD", "registrar": "HOST", "answer": "1   (if it is to pick up)"}
-    yield from (f"  set {key.format(name, each)} {value}" for each, value in steps.items())
-    yield f"Then doctor says whether it registers. For a gateway that calls it: set {key.format(name, 'peers')} ADDRESS"
+    yield from (f"  set {quoted(f'line.{name}.{each}')} {value}" for each, value in steps.items())
+    peers = quoted(f"line.{name}.peers")
+    yield f"Then doctor says whether it registers. For a gateway that calls it: set {peers} ADDRESS"
 
 
 @GROUP.command("line remove LINE", "remove a line", "line remove reception")

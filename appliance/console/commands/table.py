@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from appliance.console.command import Choices, CommandTable
+from appliance.console.command import Choices, CommandTable, quoted
 from appliance.console.commands import (
     backups,
     box,
@@ -42,10 +42,10 @@ GROUPS = [
 
 def command_table(control: Control) -> CommandTable:
     choices: Choices = {
-        "LINE": lambda control, *_: map(_quoted, list_lines(control).lines),
-        "KEY": lambda control, *_: (_quoted(setting.key) for setting in get_settings(control).settings),
+        "LINE": lambda control, *_: map(quoted, list_lines(control).lines),
+        "KEY": lambda control, *_: (quoted(setting.key) for setting in get_settings(control).settings),
         "SOURCE": lambda control, *_: (device.source for device in list_devices(control).devices),
-        "LIST": lambda control, *_: (_quoted(each.name) for each in list_lists(control).lists),
+        "LIST": lambda control, *_: (quoted(each.name) for each in list_lists(control).lists),
         "TEXT": _phrases,
         "LINK": lambda _: ("wired", "wifi"),
         "KIND": lambda _: KINDS,
@@ -56,7 +56,3 @@ def command_table(control: Control) -> CommandTable:
 def _phrases(control: Control, name: str = "*", *_: str) -> Iterator[str]:
     with suppress(UserError):
         yield from (phrase for line in list_phrases(control, name).lines for phrase in line.phrases)
-
-
-def _quoted(text: str) -> str:
-    return f'"{text}"' if " " in text else text

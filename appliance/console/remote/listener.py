@@ -10,6 +10,7 @@ import time
 from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from appliance.console.command import Ask, CommandTable, Data, Pause
 from appliance.console.commands import backups
@@ -55,6 +56,11 @@ def listen(control: Control, mqtt: MqttSettings, box: str, stop: threading.Event
         stop.wait(RETRY_SECONDS)
 
 
+class _Told(NamedTuple):
+    results: list[object]
+    text: list[str]
+
+
 class RemoteCommands:
     def __init__(self, control: Control, box: str, secret: str | None) -> None:
         self._table = CommandTable(control, [group for group in GROUPS if group is not backups.GROUP], {})
@@ -62,28 +68,31 @@ class RemoteCommands:
         self._box, self._secret = box, secret
 
     def answer(self, payload: str) -> dict[str, object]:
-        name = None
+        name, told = None, _Told([], [])
         try:
             name = (order := read_order(payload)).id
             sent, command = checked(order, self._box, self._secret, time.time())
             self._done.claim(name, sent)
-            return {"id": name, "ok": True, **self._run(command)}
+            self._run(command, told)
+            return {"id": name, "ok": True, **told._asdict()}
         except (UserError, SourceError, OSError) as error:
-            return {"id": name, "ok": False, "error": str(error)}
+            problem = str(error)
         except Exception:
             log.exception("a command from the broker failed")
-            return {"id": name, "ok": False, "error": "the command failed unexpectedly; the journal has the details"}
+            problem = "the command failed unexpectedly; the journal has the details"
+        # `doctor` and `test` fail only after they have said what is wrong.
+        return {"id": name, "ok": False, "error": problem, **(told._asdict() if told.results else {})}
 
-    def _run(self, command: str) -> dict[str, object]:
+    def _run(self, command: str, told: _Told) -> None:
         _refuse_naming_files(command)
-        results, text, deadline = [], [], time.monotonic() + LONGEST_SECONDS
+        deadline = time.monotonic() + LONGEST_SECONDS
         with closing(self._table.start(command)) as steps:
             for step in steps:
                 match step:
                     case Data(result):
-                        results.append(as_data(result))
+                        told.results.append(as_data(result))
                     case str():
-                        text.append(step)
+                        told.text.append(step)
                     case Ask():
                         raise UserError("this command asks a question, so it needs the console itself")
                     case Pause(until_key=True):
@@ -92,7 +101,6 @@ class RemoteCommands:
                         raise UserError(f"it was stopped at the limit of {LONGEST_SECONDS} s")
                     case Pause():
                         time.sleep(TICK_SECONDS)
-        return {"results": results, "text": text}
 
 
 def _refuse_naming_files(command: str) -> None:

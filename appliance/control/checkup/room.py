@@ -25,9 +25,8 @@ def check_room(config: Config) -> Iterator[Finding]:
     if not large and not small:
         return
     seconds = _look_seconds()
-    room = int(_MOST_LOAD * len(os.sched_getaffinity(0)) / _LOOKS_A_SECOND / seconds) * (
-        seconds < _SLOWEST_LOOK_SECONDS
-    )
+    looks_a_second = _MOST_LOAD * len(os.sched_getaffinity(0)) / seconds
+    room = int(looks_a_second / _LOOKS_A_SECOND) if seconds < _SLOWEST_LOOK_SECONDS else 0
     figure = f"a second look takes {1000 * seconds:.0f} ms here, so there is room for about {room} busy lines"
     if sum(map(load_of, large)) > room:
         yield Finding("PROBLEM", LARGE_MODEL, f"{figure}, which is too few; go back to the model {DEFAULT_MODEL}")

@@ -99,10 +99,15 @@ class Document:
         self._sections[self._sections.index(section)] = _Section(comments and f"\n{comments}", "", ("",))
 
 
+def list_to_edit(table: Any, key: str) -> Any:
+    """Made if it is missing, or if one text stands for it."""
+    if not isinstance(table.get(key), list):
+        table[key] = [table[key]] if key in table else []
+    return table[key]
+
+
 def append_to_list(table: Any, key: str, text: str) -> None:
-    if key not in table:
-        table[key] = []
-    table[key].append(text)
+    list_to_edit(table, key).append(text)
     if len(written := table[key].as_string()) > ONE_LINE_COLUMNS and "\n" not in written:
         table[key].multiline(True)
 

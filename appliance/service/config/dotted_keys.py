@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from appliance.errors import UserError
 from appliance.service.config.reading import KEYS, REPEATED
-from firmware_iface.setting import Setting
+from firmware_iface.setting import Setting, listed
 
 if TYPE_CHECKING:
     from appliance.service.config.document import Document
@@ -109,7 +109,7 @@ class Written:
         return self._table(key).get(key.key)
 
     def texts(self, key: DottedKey) -> list[str]:
-        return list(map(str, value)) if isinstance(value := self.value(key), list) else []
+        return list(map(str, value)) if isinstance(value := listed(self.value(key)), list) else []
 
     def table_to_edit(self, document: Document, key: DottedKey) -> Any:
         """The table that holds the key, made if it is missing."""

@@ -72,7 +72,7 @@ class LineConfig:
     @property
     def phrases(self) -> tuple[str, ...]:
         """Its own, then those of its lists."""
-        return (*self.own_phrases, *(phrase for shared in self.lists for phrase in shared.phrases))
+        return sum((shared.phrases for shared in self.lists), self.own_phrases)
 
 
 def read_lines(

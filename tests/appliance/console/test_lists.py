@@ -5,6 +5,7 @@ import pytest
 from appliance.service.config import load_config
 from appliance.service.config.lists import find_list
 from tests.rig.boards import unused_port
+from tests.rig.box import Box
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
 
@@ -70,3 +71,27 @@ def test_doctor_and_check_name_a_list_that_no_line_uses(tmp_path):
     checked = tipring("check", "--config", path).stdout
     assert "! no line uses it" in checked
     assert "! it can never alert" in checked
+
+
+def test_a_long_list_is_summed_up_and_can_be_searched(tmp_path):
+    with Box(tmp_path, model="en") as box:
+        box.type("list add cancellation purple elephant")
+        shown, checked = box.type("list show cancellation"), box.type("list check cancellation")
+        assert max(shown.count("\n"), checked.count("\n"), box.type("list show scam").count("\n")) < 35
+        assert "purple elephant" in shown
+        assert "list find cancellation TEXT" in shown
+        assert "purple [P ER P AH L]" in checked
+        assert "gift card" in box.type("list find scam CARD gift")
+        assert "asks for secrecy:" in box.type("list find scam secrecy")
+        assert "more fit" in box.type("list find scam e").splitlines()[-1]
+        assert "Nothing in" in box.type("list find scam purple elephant")
+        assert box.type("list find scam *").count("\n") > len(find_list("scam", {}).entries)
+        box.type("save")
+    assert checked in tipring("check", "--config", box.path).stdout.replace("! no line uses it\n", "")
+
+
+def test_one_text_may_stand_for_a_list_of_exceptions(tmp_path):
+    with Box(tmp_path, '[list.own]\nphrases = ["gift card"]\nexcept = "no gift card"\n') as box:
+        for command, left in [("remove own no gift card", ()), ("except own a card", ("no gift card", "a card"))]:
+            assert "error" not in box.type(f"reload\nlist {command}")
+            assert box.control.config.lists["own"].exceptions == left

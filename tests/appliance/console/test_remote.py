@@ -89,3 +89,12 @@ def test_a_forgotten_id_does_not_run_again(tmp_path, monkeypatch):
     for number in (1, 2, 3, 4):
         with pytest.raises(UserError, match="has run already"):
             done.claim(str(number), number)
+
+
+def test_a_command_that_ends_in_an_error_still_gives_what_it_found(tmp_path, monkeypatch):
+    monkeypatch.setattr("appliance.control.health.LISTEN_SECONDS", 0)
+    with Box(tmp_path, "") as box:
+        reply = RemoteCommands(box.control, "a", SECRET).answer(order("doctor"))
+    assert (reply["ok"], reply["error"]) == (False, "problems found: 1")
+    assert reply["results"][0]["problems"] == 1
+    assert any("it has no lines" in line for line in reply["text"])
