@@ -93,13 +93,14 @@ def set_alert(control: Control, form: Form) -> str:
 @_edit("/callers/add")
 def add_caller(control: Control, form: Form) -> str:
     kind: callers.Kind = "blocked" if form.text("kind") == "blocked" else "known"
-    return f"{callers.add_caller(control, kind, form.required('text')).number} is now {kind}."
+    number, standing = callers.add_caller(control, kind, form.required("text"))
+    return f"{number} is now {kind}." if standing == kind else _still(number, standing)
 
 
 @_edit("/callers/remove")
 def remove_caller(control: Control, form: Form) -> str:
     number, standing = callers.remove_caller(control, form.required("number"))
-    return f"{number} is still {standing}, through a file or another entry." if standing else f"Removed {number}."
+    return _still(number, standing) if standing else f"Removed {number}."
 
 
 @_edit("/receivers/add")
@@ -150,6 +151,10 @@ def send_test(control: Control, _: Form) -> str:
 def restore(control: Control, form: Form) -> str:
     restored = restore_backup(control, form.file("backup").decode(errors="replace"))
     return f"Restored the backup of {restored.made_on}."
+
+
+def _still(number: str, standing: str | None) -> str:
+    return f"{number} is still {standing}, through a file or another entry."
 
 
 def _warnings(review: Review | None) -> str:

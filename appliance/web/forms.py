@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
-from contextlib import suppress
 
 from aiohttp.web import FileField
 
+from appliance.control.typed_numbers import read_decimal, read_whole
 from appliance.errors import UserError
 
 
@@ -28,18 +27,17 @@ class Form:
         return text
 
     def whole(self, name: str) -> int:
-        if not ((text := self.text(name)).isdecimal() and len(text) < 19):
+        if (number := read_whole(self.text(name))) is None:
             raise UserError("there is nothing at this address")
-        return int(text)
+        return number
 
     def number(self, name: str) -> float | None:
         """None where it is left empty."""
         if not (text := self.text(name).strip()):
             return None
-        with suppress(ValueError):
-            if math.isfinite(number := float(text.replace(",", "."))):
-                return int(number) if number.is_integer() else number
-        raise UserError(f"the {name} must be a number")
+        if (number := read_decimal(text)) is None:
+            raise UserError(f"the {name} must be a number")
+        return number
 
     def file(self, name: str) -> bytes:
         for key, value in self._fields:

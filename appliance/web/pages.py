@@ -15,7 +15,8 @@ from appliance.web.forms import Form
 CALLS_A_PAGE = 30
 ALERTS_FIRST = 5
 LATEST_HITS = 10
-MOST_SHOWN = 200  # of a list's phrases or of callers; a search finds the rest
+MOST_SHOWN = 200  # phrases or callers; a search finds the rest
+MOST_LINES_SHOWN = 4  # with their phrases; of more, one is chosen
 BOX_KEYS = ("timezone", "clips.enabled")
 
 Shown = tuple[str, dict[str, object]]
@@ -50,19 +51,27 @@ def call(control: Control, query: Form) -> Shown:
     return "call", {**found._asdict(), "listed": caller, "is_cut": len(found.moments) == MAX_MOMENTS}
 
 
-def line_phrases(control: Control, _: Form) -> Shown:
+def line_phrases(control: Control, query: Form) -> Shown:
+    names, search = list_lines(control).lines, query.text("search")
+    chosen = (query.text("line") or names[0]) if len(names) > MOST_LINES_SHOWN else "*"
+    lines = [
+        line._replace(phrases=[phrase for phrase in line.phrases if phrases.fits(search, phrase)])
+        for line in (phrases.list_phrases(control, chosen).lines if names else [])
+    ]
     return "phrases", {
-        "lines": phrases.list_phrases(control).lines if list_lines(control).lines else [],
+        "names": names,
+        "chosen": chosen,
+        "lines": lines,
+        "search": search,
+        "most": MOST_SHOWN,
         "lists": lists.list_lists(control).lists,
         "thresholds": thresholds.own_thresholds(control).thresholds,
     }
 
 
 def one_list(control: Control, query: Form) -> Shown:
-    found, search = lists.show_list(control, query.text("name")), query.text("search")
-    entries = [entry for entry in found.entries if search.casefold() in entry.text.casefold()]
-    weighted = any(entry.weight != 1 for entry in found.entries)
-    return "list", {**found._asdict(), "entries": entries, "weighted": weighted, "search": search, "most": MOST_SHOWN}
+    found = lists.show_list(control, query.text("name"), search := query.text("search"))
+    return "list", {**found._asdict(), "search": search, "most": MOST_SHOWN}
 
 
 def mistakes(control: Control, _: Form) -> Shown:

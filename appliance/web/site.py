@@ -92,7 +92,8 @@ class Site:
         async def with_login(request: web.Request) -> web.StreamResponse:
             if not (login := self._login_of(request)):
                 back = request.raw_path if request.method == "GET" else "/"
-                return self._login_page(200 if request.path == "/" else 403, back)
+                is_front_door = request.path == "/" and "live" not in request.query  # page.js reloads on a 403
+                return self._login_page(200 if is_front_door else 403, back)
             self._trust(request.protocol)
             return await handler(request, login)
 
@@ -219,4 +220,6 @@ def _html(text: str, status: int) -> web.Response:
 
 def _sentence(error: object) -> str:
     text = str(error)
-    return f"{text[:1].upper() if text.partition(' ')[0].isalpha() else text[:1]}{text[1:]}."
+    if text.partition(" ")[0].isalpha():  # not a key or a path
+        text = text[0].upper() + text[1:]
+    return text if text.endswith("?") else f"{text}."

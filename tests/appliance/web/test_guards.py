@@ -139,3 +139,7 @@ def test_the_console_gives_the_fingerprint(tmp_path):
     digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem[pem.index("-----BEGIN CERT") :])).hexdigest().upper()
     assert shown.startswith("https://")
     assert digest in "".join(shown.split()).replace(":", "")
+
+
+def test_an_open_page_learns_that_its_login_has_ended(box):
+    assert (box.get("/").status_code, box.get("/?live").status_code) == (200, 403)

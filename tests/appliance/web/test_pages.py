@@ -83,6 +83,24 @@ def test_a_notification_is_added_tested_and_removed(box):
         assert [each["url"][-5:] for each in saved(box)["webhook"]] == ["other"]
 
 
+def test_a_caller_whom_a_file_blocks_is_not_said_to_be_known(tmp_path):
+    (tmp_path / "spam.txt").write_text("202-555-0199\n")
+    with WebBox(tmp_path, '[callers]\nblocked_files = ["spam.txt"]\n') as box:
+        box.log_in()
+        assert "is still blocked" in said(box.post("/callers/add", kind="known", text="202 555 0199"))
+
+
+def test_many_lines_and_phrases_are_chosen_from(tmp_path, monkeypatch):
+    monkeypatch.setattr("appliance.web.pages.MOST_SHOWN", 1)
+    lines = (LINE.replace("home", f"desk {n}").replace(":9", f":{n}") for n in range(1, 7))
+    with WebBox(tmp_path, "".join(lines)) as box:
+        box.log_in()
+        first, found = box.get("/phrases").text, box.get("/phrases?line=desk+5&search=GIFT").text
+    assert re.findall(r"On <bdi>(.*?)<|“<bdi>(.*?)<", first) == [("desk 1", ""), ("", "operator")]
+    assert "finds the other 1" in first
+    assert re.findall(r"On <bdi>(.*?)<|“<bdi>(.*?)<", found) == [("desk 5", ""), ("", "gift card")]
+
+
 def test_clips_and_labels(box):
     box.log_in()
     assert box.get("/audio/2", headers={"Range": "bytes=0-3"}).content == b"RIFF"
