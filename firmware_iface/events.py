@@ -92,6 +92,13 @@ class CallStart:
     pbx_id: str | None = None
     overheard: bool = False
     """The PBX lets the box listen to other people's call, rather than answer it."""
+    early: bool = False
+    """It begins with early media, such as ringback or an announcement. Answered follows, unless nobody answers."""
+
+
+@dataclass(slots=True)
+class Answered:
+    """A call that began with early media has been picked up."""
 
 
 @dataclass(slots=True)
@@ -176,6 +183,6 @@ class Ended:
     """A `file:` line has played to its end, or has failed; nothing more will come from it."""
 
 
-Signal = Ring | CallerId | Inquiry | Unheard | Key | Tone
+Signal = Ring | Answered | CallerId | Inquiry | Unheard | Key | Tone
 Event = Opened | Closed | Audio | Gap | Rewind | CallStart | CallEnd | Signal | Played | PresentFaults | Ended
 Report = tuple[Stream, Event]

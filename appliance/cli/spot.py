@@ -73,12 +73,14 @@ class _Listener:
 
     def captured_call(self, path: str, call: CapturedCall) -> Iterable[Spotted]:
         where = Whereabouts.of_call(path, call)
-        return list(self._hear(where, call.sides, call.blocks())) or [CallWithNoHit(where)]
+        return list(self._hear(where, call.sides, call.blocks(), call.answered_at)) or [CallWithNoHit(where)]
 
-    def _hear(self, where: Whereabouts, sides: Sequence[str | None], blocks: Blocks) -> Iterator[Spotted]:
+    def _hear(
+        self, where: Whereabouts, sides: Sequence[str | None], blocks: Blocks, answered_at: float = 0.0
+    ) -> Iterator[Spotted]:
         assert self._plan
         cutter = ClipCutter(self._clips, where.path, where.call.get("call", "")) if self._clips else None
-        call = RecordedCall(self._rules, self._thresholds)
+        call = RecordedCall(self._rules, self._thresholds, answered_at)
         for told in call.listen(Decoder(self._model), self._plan, cutter.follow(blocks) if cutter else blocks, sides):
             if isinstance(told, Heard):
                 in_channel = where.in_channel(told.channel, len(sides), told.side)

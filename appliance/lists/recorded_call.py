@@ -26,20 +26,20 @@ class Heard(NamedTuple):
 class RecordedCall:
     """Give it the call's hits, in order, and then its length."""
 
-    def __init__(self, rules: Rules, thresholds: Thresholds | None = None) -> None:
+    def __init__(self, rules: Rules, thresholds: Thresholds | None = None, answered_at: float = 0.0) -> None:
         self.weighing, self._rules, self._thresholds = Weighing(), rules, thresholds or Thresholds()
-        self.seconds = 0.0
+        self.seconds, self._answered_at = 0.0, answered_at
 
     def hear(self, heard: Iterable[Heard]) -> Iterator[Heard | Alert]:
         """Gives the hits that are to be reported, and the alerts. `seconds` must be right once `heard` is spent."""
         for each in heard:
             if self._thresholds.is_too_weak(each.hit):
                 continue
-            yield from self.weighing.pass_time(0, each.hit.reported, None, self._rules)
+            yield from self.weighing.pass_time(self._answered_at, each.hit.reported, None, self._rules)
             verdict = self.weighing.hear(each.hit, each.side, self._rules)
             yield from [each] * verdict.report
             yield from verdict.alerts
-        yield from self.weighing.pass_time(0, self.seconds, None, self._rules, ended=True)
+        yield from self.weighing.pass_time(self._answered_at, self.seconds, None, self._rules, ended=True)
 
     def listen(
         self, decoder: Decoder, plan: Plan, blocks: Iterable[NDArray[np.int16]], sides: Sequence[str | None]

@@ -16,6 +16,10 @@ _DESCRIBING = ("INVITE", "ACK", "PRACK", "UPDATE")
 _MOST_ENDPOINTS = _MOST_REFUSALS = 16  # of one call
 
 
+def is_refusal(message: SipMessage) -> bool:
+    return message.method == "INVITE" and message.status >= 300
+
+
 @dataclass(slots=True, eq=False)
 class SeenCall:
     """What is kept by side is in the order caller, callee."""
@@ -27,6 +31,8 @@ class SeenCall:
     is_inferred: bool = False
     """Only its RTP was seen."""
     is_answered: bool = False
+    has_early_media: bool = False
+    """It is ringing, and the callee's side has described audio that may come meanwhile."""
     heard_from: float | None = None
     ended_at: float | None = None
     talked_at: list[float] = field(default_factory=lambda: [float("-inf")] * 2)
@@ -38,7 +44,7 @@ class SeenCall:
     """Whose each is; None for those of video and the like."""
     legs: list[int | None] = field(default_factory=lambda: [None, None])
     is_told: bool = False
-    """It has been heard, or reported as unheard."""
+    """It has been heard since its answer, or reported as unheard."""
     last_info: list[str] = field(default_factory=lambda: ["", ""])
 
     _refused: set[str] = field(default_factory=set)
@@ -64,7 +70,7 @@ class SeenCall:
     def is_answered_by(self, message: SipMessage) -> bool:
         """The answer itself may have been missed, but then its ACK is seen."""
         number = message.header("cseq").partition(" ")[0][:10]
-        if message.method == "INVITE" and message.status >= 300 and len(self._refused) < _MOST_REFUSALS:
+        if is_refusal(message) and len(self._refused) < _MOST_REFUSALS:
             self._refused.add(number)
         is_accepted = message.method == "INVITE" and 200 <= message.status < 300
         return is_accepted or (message.method == "ACK" and number not in self._refused)
@@ -73,6 +79,7 @@ class SeenCall:
         if message.method not in _DESCRIBING or message.status >= 300 or not (body := message.body(SDP)):
             return
         side, sections = self.side_of(message), read_sdp(body)
+        self.has_early_media |= message.method == "INVITE" and 100 < message.status < 200 and not self.is_answered
         self.sections[side] = [each for each in sections if each.is_audio] or self.sections[side]
         for section in sections:
             if section.host and section.port:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
+from firmware_iface.addresses import in_uri
 from firmware_iface.capture.claims import Claims
-from firmware_iface.capture.dialogs import CALLEE, CALLER, SeenCall
+from firmware_iface.capture.dialogs import CALLEE, CALLER, SeenCall, is_refusal
 from firmware_iface.capture.layers import Endpoint, Unwrapper
 from firmware_iface.capture.tcp import TcpMessages
 from firmware_iface.forgetting import trim
-from firmware_iface.network.rtp import Packet, has_srtp_tag, parse_packet
+from firmware_iface.network.rtp import Packet, has_srtp_tag, parse_packet, source_in
 from firmware_iface.sip.message import SipMessage, read_message
 from firmware_iface.sip.notices import (
     CODECS,
@@ -21,6 +22,7 @@ from firmware_iface.sip.notices import (
     KEY_EVENTS,
     NOISE,
     CannotHear,
+    LegAnswered,
     LegChanged,
     LegClosed,
     LegOpened,
@@ -37,7 +39,6 @@ _MOST_FLOWS = 4 * MOST_CALLS
 _SIDES = ("caller", "callee")
 _PACKETS_TO_JUDGE = 3
 _BATCH_PACKETS, _BATCH_BYTES = 256, 1 << 16
-_LONGEST_PACKET = 8192
 _AUDIO_STEPS = (80, 160, 240, 320, 480, 640, 960, 1920, 2880)  # of timestamps; video's are others
 # All in seconds.
 _UNBROKEN = 1.0  # a flow with shorter pauses stays with its call
@@ -50,10 +51,16 @@ _UNSEEN = "none of its audio passed here; mirror the phones' ports too, or make 
 _UNSIGNALLED = "its SIP was not seen, as by TLS or in a call that began earlier, so its codec is unknown"
 
 
+_FlowKey = tuple[Endpoint, Endpoint, bytes]
+
+
 @dataclass(slots=True)
 class _Flow:
     """One sender's RTP to one port."""
 
+    sender: Endpoint
+    receiver: Endpoint
+    source: bytes
     held: list[bytes] = field(default_factory=list)
     """The last few packets that went to no leg."""
     epoch: int = -1
@@ -64,6 +71,10 @@ class _Flow:
     at: float = 0.0
     last: bytes = b""
     copied: SeenCall | None = None
+
+    @property
+    def packets(self) -> list[Packet]:
+        return [packet for data in self.held if (packet := parse_packet(data))]
 
 
 class Pairing:
@@ -76,7 +87,7 @@ class Pairing:
         self._calls: dict[object, SeenCall] = {}
         """By Call-ID or, where that is unknown, by the two endpoints."""
         self._claims = Claims()
-        self._flows: dict[tuple[Endpoint, Endpoint, bytes], _Flow] = {}
+        self._flows: dict[_FlowKey, _Flow] = {}
         self._signalled: dict[bytes, _Flow] = {}
         """The latest flow of a known call, by its source's number."""
         self._epoch = 0
@@ -95,11 +106,12 @@ class Pairing:
         if not (datagram := self.unwrapper.unwrap(link_type, frame, now)):
             return
         sender, receiver, data, sequence = datagram
-        if sequence is None and 12 <= len(data) <= _LONGEST_PACKET and data[0] >> 6 == 2:
-            if not 192 <= data[1] < 224:  # RTCP
-                self._take_rtp(sender, receiver, data, now)
-            return
-        for message in self._tcp.feed(datagram) if sequence is not None else filter(None, [read_message(data)]):
+        if sequence is not None:
+            for each in self._tcp.feed(datagram):
+                self._take_sip(each, self._is_watched(sender, receiver), now)
+        elif source := source_in(data):
+            self._take_rtp((sender, receiver, source), data, now)
+        elif message := read_message(data):
             self._take_sip(message, self._is_watched(sender, receiver), now)
 
     def take(self) -> list[Notice]:
@@ -142,8 +154,18 @@ class Pairing:
             self._press(call, call.side_of(message), message)
         else:
             self._describe(call, message)
-            if not call.is_answered and call.is_answered_by(message):
-                call.is_answered, call.began = True, now
+            if not call.is_answered:
+                self._follow_ringing(call, message, now)
+
+    def _follow_ringing(self, call: SeenCall, message: SipMessage, now: float) -> None:
+        if call.is_answered_by(message):
+            call.is_answered, call.has_early_media, call.began = True, False, now
+            for leg in call.legs:
+                if leg is not None:
+                    self._tell(LegAnswered(leg))
+        elif is_refusal(message):  # It is not forgotten, as another INVITE may follow.
+            call.has_early_media, call.heard_from = False, None
+            self._close_legs(call, "unanswered", inferred=False)
 
     def _press(self, call: SeenCall, side: int, info: SipMessage) -> None:
         is_repeat, call.last_info[side] = call.last_info[side] == info.header("cseq"), info.header("cseq")
@@ -159,16 +181,16 @@ class Pairing:
             if leg is not None and call.names_from(side) != before[side]:
                 self._tell(LegChanged(leg, Media(call.names_from(side))))
 
-    def _take_rtp(self, sender: Endpoint, receiver: Endpoint, data: bytes, now: float) -> None:
+    def _take_rtp(self, key: _FlowKey, data: bytes, now: float) -> None:
         """This runs for every packet of every call."""
-        if not (flow := self._flows.get(key := (sender, receiver, data[8:12]))):
-            flow = self._flows[key] = _Flow()
+        if not (flow := self._flows.get(key)):
+            flow = self._flows[key] = _Flow(*key)
             trim(self._flows, _MOST_FLOWS)
         due: Sequence[bytes] = (data,)
         if flow.epoch != self._epoch or not flow.is_judged:
             if data not in flow.held:
                 flow.held = [*flow.held[1 - 2 * _PACKETS_TO_JUDGE :], data]
-            self._route(flow, sender, receiver, now)
+            self._route(flow, now)
             if flow.is_judged:
                 due, flow.held = flow.held, []
         if flow.call:
@@ -181,69 +203,86 @@ class Pairing:
             if self._batch_bytes > _BATCH_BYTES or len(self._packets) >= _BATCH_PACKETS:
                 self._flush()
 
-    def _route(self, flow: _Flow, sender: Endpoint, receiver: Endpoint, now: float) -> None:
+    def _route(self, flow: _Flow, now: float) -> None:
         """A flow that cannot be judged yet keeps its packets."""
-        call, side = self._claims.owner(sender, receiver, flow.call if now - flow.at < _UNBROKEN else None, now)
+        present = flow.call if now - flow.at < _UNBROKEN else None
+        call, side = self._claims.owner(flow.sender, flow.receiver, present, now)
         flow.call, flow.side, flow.leg, flow.is_judged = call, side or CALLER, None, True
-        packets = [packet for data in flow.held if (packet := parse_packet(data))]
-        if not self._is_watched(sender, receiver) or (call and (side is None or call.ended_at is not None)):
-            pass
-        elif call and side is not None and not call.is_inferred:
-            if call.is_answered and call.legs[side] is None:
-                flow.is_judged = self._judge(call, side, packets, sender, now)
-            flow.leg = call.legs[side]
-            self._signalled[flow.held[-1][8:12]] = flow
-            trim(self._signalled, _MOST_FLOWS)
-        elif not self._is_relayed(flow):
-            self._route_unsignalled(flow, packets, sender, receiver, now)
+        is_unwanted = call and (side is None or call.ended_at is not None)
+        if self._is_watched(flow.sender, flow.receiver) and not is_unwanted:
+            if call:
+                self._route_signalled(flow, call, now)
+            elif not self._is_relayed(flow):
+                self._route_unsignalled(flow, now)
         flow.epoch = self._epoch
+
+    def _route_signalled(self, flow: _Flow, call: SeenCall, now: float) -> None:
+        """Many phones send while it rings, to nobody. Only what comes back makes that part of the call."""
+        is_due = call.is_answered or (call.has_early_media and flow.side == CALLEE)
+        if is_due and call.legs[flow.side] is None:
+            flow.is_judged = self._judge(flow, call, flow.side, now)
+        flow.leg = call.legs[flow.side]
+        call.is_told |= call.is_answered and flow.leg is not None
+        self._signalled[flow.source] = flow
+        trim(self._signalled, _MOST_FLOWS)
 
     def _is_relayed(self, flow: _Flow) -> bool:
         """Whether it is the far half of a known call, whose packets a media proxy passes on."""
-        known = self._signalled.get(flow.held[-1][8:12])
+        known = self._signalled.get(flow.source)
         if known and known is not flow and known.last in flow.held:
             flow.copied = known.call
         return bool(flow.copied and flow.copied.ended_at is None)
 
-    def _route_unsignalled(
-        self, flow: _Flow, packets: list[Packet], sender: Endpoint, receiver: Endpoint, now: float
-    ) -> None:
-        side = CALLER if sender < receiver else CALLEE
-        call = self._calls.get(key := (min(sender, receiver), max(sender, receiver)))
+    def _route_unsignalled(self, flow: _Flow, now: float) -> None:
+        side = CALLER if flow.sender < flow.receiver else CALLEE
+        call = self._calls.get(key := (min(flow.sender, flow.receiver), max(flow.sender, flow.receiver)))
         if not (call and call.legs[side] is not None):
-            if not _looks_like_audio(packets):
+            if not _looks_like_audio(flow.packets):
                 flow.is_judged = False
                 return
             name = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{key} {now}"))
             call = call or self._add(key, SeenCall(Parties(name), "", now, now, is_inferred=True))
-            flow.is_judged = self._judge(call, side, packets, sender, now)
+            flow.is_judged = self._judge(flow, call, side, now)
         flow.call, flow.leg = call, call.legs[side]
+        call.is_told |= flow.leg is not None
 
-    def _judge(self, call: SeenCall, side: int, packets: list[Packet], sender: Endpoint, now: float) -> bool:
+    def _judge(self, flow: _Flow, call: SeenCall, side: int, now: float) -> bool:
         """Opens the call's legs, or tells why it is unheard. False if it takes more packets to know."""
         names = call.names_from(side)
-        sounds = [packet for packet in packets if names.get(packet.payload_type) not in (KEY_EVENTS, NOISE)]
+        sounds = [packet for packet in flow.packets if names.get(packet.payload_type) not in (KEY_EVENTS, NOISE)]
         name = names.get(sounds[-1].payload_type) if sounds else CODECS[0]
         tagged = [has_srtp_tag(*pair) for pair in pairwise(sounds)]
         if call.is_encrypted or (call.is_inferred and name in CODECS and tagged and all(tagged)):
-            self._tell_unheard(call, ENCRYPTED)
+            obstacle = ENCRYPTED
         elif name in CODECS:
-            self._open_legs(call, side, sender, now)
+            self._open_legs(call, side, flow.sender, now)
+            return True
         elif len(sounds) < _PACKETS_TO_JUDGE:
             return False
+        elif name or not call.is_inferred:
+            obstacle = unknown_codec(name or f"payload type {sounds[-1].payload_type}")
         else:
-            unnamed = _UNSIGNALLED if call.is_inferred else unknown_codec(f"payload type {sounds[-1].payload_type}")
-            self._tell_unheard(call, unknown_codec(name) if name else unnamed)
+            obstacle = _UNSIGNALLED
+        if not call.has_early_media:  # The answer may yet agree on something else.
+            self._tell_unheard(call, obstacle)
         return True
 
     def _open_legs(self, call: SeenCall, talking: int, sender: Endpoint, now: float) -> None:
         """Where nothing says who called, a side goes by its address."""
-        call.is_told, call.heard_from = True, now if call.heard_from is None else call.heard_from
-        ago = now - call.heard_from
+        if call.heard_from is None:
+            call.heard_from = now
         for side in [talking] if call.is_inferred else [CALLER, CALLEE]:
-            name = _written(sender) if call.is_inferred else _SIDES[side]
             leg = call.legs[side] = next(self._numbers)
-            self._tell(LegOpened(leg, call.parties, name, Media(call.names_from(side)), "", call.is_inferred, ago))
+            opened = LegOpened(
+                leg,
+                call.parties,
+                _written(sender) if call.is_inferred else _SIDES[side],
+                Media(call.names_from(side)),
+                inferred=call.is_inferred,
+                seconds_ago=now - call.heard_from,
+                early=call.has_early_media,
+            )
+            self._tell(opened)
         self._epoch += 1
 
     def _tell_unheard(self, call: SeenCall, cause: str) -> None:
@@ -300,5 +339,4 @@ def _looks_like_audio(packets: list[Packet]) -> bool:
 
 
 def _written(endpoint: Endpoint) -> str:
-    host = ipaddress.ip_address(endpoint[0])
-    return f"[{host}]:{endpoint[1]}" if host.version == 6 else f"{host}:{endpoint[1]}"
+    return f"{in_uri(str(ipaddress.ip_address(endpoint[0])))}:{endpoint[1]}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 from typing import BinaryIO
 
 import numpy as np
@@ -12,15 +13,25 @@ import numpy as np
 from firmware_iface.audio import RATE, Samples
 from firmware_iface.capture.files import frames_in
 from firmware_iface.capture.pairing import Pairing
+from firmware_iface.capture.shelf import BLOCK_SAMPLES, Shelf, ShelvedAudio
 from firmware_iface.errors import SourceError, cause_of
 from firmware_iface.events import Audio, CallStart, Gap, Rewind, Stream
 from firmware_iface.network.pacer import Pacer
-from firmware_iface.network.rtp import REORDER_SECONDS, parse_packet
-from firmware_iface.sip.notices import CannotHear, LegChanged, LegClosed, LegOpened, Notice, Parties, Tapped
+from firmware_iface.network.rtp import REORDER_SECONDS, Packet, parse_packet
+from firmware_iface.sip.notices import (
+    CannotHear,
+    LegAnswered,
+    LegChanged,
+    LegClosed,
+    LegOpened,
+    Notice,
+    Parties,
+    Tapped,
+)
 from firmware_iface.sip.receiver import LegReceiver
 from firmware_iface.sip.signalled_board import start_of
 
-_BLOCK_SAMPLES = 10 * RATE
+_STRAY_CUT_PACKETS = 10  # beside calls that are whole, so many say nothing about how it was captured
 _SWEEP_SECONDS = 1.0
 # Between two packets. Beyond them the clock has jumped, as between captures that were joined, or every call is over.
 _MOST_BACK_SECONDS, _MOST_ON_SECONDS = 5.0, 700.0
@@ -28,13 +39,15 @@ _MOST_BACK_SECONDS, _MOST_ON_SECONDS = 5.0, 700.0
 
 @dataclass(slots=True)
 class _Side:
-    """Its audio is kept in stretches, so that silence takes no memory."""
-
-    name: str
     pacer: Pacer
     receiver: LegReceiver
-    length: int
-    stretches: list[tuple[int, bytearray]] = field(default_factory=list)
+    audio: ShelvedAudio
+
+    def hear(self, packet: Packet, now: float) -> None:
+        self.catch_up(now)
+        self.receiver.add(packet, now)
+        self.receiver.read(now)
+        self.follow(now)
 
     def catch_up(self, now: float) -> None:
         """Packets that waited for a missing one go on when they would have on a live line."""
@@ -45,18 +58,17 @@ class _Side:
     def follow(self, now: float) -> None:
         for event in self.pacer.take(now, now):
             if type(event) is Audio:
-                self._add(event.pcm)
+                self.audio.add(event.pcm)
             elif type(event) is Gap:
-                self.length += event.samples
+                self.audio.length += event.samples
             elif type(event) is Rewind:
-                self.length -= event.samples
+                self.audio.length -= event.samples
 
-    def _add(self, pcm: bytes) -> None:
-        if pcm != bytes(len(pcm)):
-            if not self.stretches or self.stretches[-1][0] + len(self.stretches[-1][1]) // 2 != self.length:
-                self.stretches.append((self.length, bytearray()))
-            self.stretches[-1][1].extend(pcm)
-        self.length += len(pcm) // 2
+    def finish(self, now: float, *, ends_now: bool) -> None:
+        self.catch_up(now)
+        self.receiver.read(now, to_the_end=True)
+        self.pacer.finish(now, ends_now=ends_now)
+        self.follow(now)
 
 
 @dataclass(slots=True)
@@ -64,28 +76,24 @@ class CapturedCall:
     start: CallStart
     unheard: str | None = None
     """Why none or only some of it can be heard."""
-    _sides: list[_Side] = field(default_factory=list)
-    _open: int = 0
-
-    @property
-    def sides(self) -> list[str]:
-        return [side.name for side in self._sides]
+    answered_at: float = 0.0
+    """In seconds of its audio, which begins with any early media; infinite if nobody answered."""
+    sides: list[str] = field(default_factory=list)
+    audio: list[ShelvedAudio] = field(default_factory=list)
+    """Of each side."""
 
     def blocks(self) -> Iterator[Samples]:
         """Of (samples, sides). It uses the audio up."""
-        length = max((side.length for side in self._sides), default=0)
-        for at in range(0, length, _BLOCK_SAMPLES):
-            block = np.zeros((min(_BLOCK_SAMPLES, length - at), len(self._sides)), np.int16)
-            for column, side in zip(block.T, self._sides, strict=True):
-                spent = 0
-                for begin, pcm in side.stretches:
-                    if begin >= at + len(block):
-                        break
-                    part = np.frombuffer(pcm, np.int16)[max(at - begin, 0) : at + len(block) - begin]
-                    column[max(begin - at, 0) :][: len(part)] = part
-                    spent += begin + len(pcm) // 2 <= at + len(block)
-                del side.stretches[:spent]
-            yield block
+        length = max((side.length for side in self.audio), default=0)
+        for number, at in enumerate(range(0, length, BLOCK_SAMPLES)):
+            yield np.column_stack([np.frombuffer(side.take(number), np.int16) for side in self.audio])[: length - at]
+
+
+@dataclass(slots=True)
+class _UnderWay:
+    call: CapturedCall
+    began: float
+    open_legs: int = 0
 
 
 class CaptureFile:
@@ -94,7 +102,8 @@ class CaptureFile:
         self.has_calls = False
         self._path = path
         self._pairing = Pairing()
-        self._calls: dict[Parties, CapturedCall] = {}
+        self._shelf = Shelf()
+        self._calls: dict[Parties, _UnderWay] = {}
         self._legs: dict[int, tuple[Parties, _Side]] = {}
 
     def calls(self) -> Iterator[CapturedCall]:
@@ -128,7 +137,7 @@ class CaptureFile:
         yield from filter(None, (self._take(notice, now) for notice in pairing.take()))
         if damage:
             raise damage
-        if pairing.unwrapper.cut_short > 10 * self.has_calls:
+        if pairing.unwrapper.cut_short > (_STRAY_CUT_PACKETS if self.has_calls else 0):
             raise SourceError("its packets were cut short; capture them whole, as with tcpdump -s 0")
         if pairing.unwrapper.unknown_link is not None and not self.has_calls:
             raise SourceError(f"its link type is {pairing.unwrapper.unknown_link}; capture on Ethernet or `any`")
@@ -145,17 +154,12 @@ class CaptureFile:
             case Tapped(packets):
                 for leg, data in packets:
                     if packet := parse_packet(data):
-                        side = self._legs[leg][1]
-                        side.catch_up(now)
-                        side.receiver.add(packet, now)
-                        side.receiver.read(now)
-                        side.follow(now)
-            case LegOpened(leg, parties, name, media):
-                call, pacer = self._calls.setdefault(parties, self._new_call(parties)), Pacer(Stream(""), now)
-                side = _Side(name or "", pacer, LegReceiver(pacer, media.names), round(notice.seconds_ago * RATE))
-                call._sides.append(side)
-                call._open += 1
-                self._legs[leg] = parties, side
+                        self._legs[leg][1].hear(packet, now)
+            case LegOpened():
+                self._open(notice, now)
+            case LegAnswered(leg):
+                under_way = self._calls[self._legs[leg][0]]
+                under_way.call.answered_at = now - under_way.began
             case LegChanged(leg, media):
                 self._legs[leg][1].receiver.rename(media.names, now)
             case LegClosed(leg, _, inferred):
@@ -168,11 +172,19 @@ class CaptureFile:
         self.has_calls = True
         return CapturedCall(start_of(parties, "capture"), unheard)
 
+    def _open(self, opened: LegOpened, now: float) -> None:
+        if not (under_way := self._calls.get(opened.parties)):
+            under_way = self._calls[opened.parties] = _UnderWay(self._new_call(opened.parties), now)
+            under_way.call.answered_at = inf if opened.early else 0.0
+        pacer, audio = Pacer(Stream(""), now), ShelvedAudio(self._shelf, round(opened.seconds_ago * RATE))
+        under_way.call.sides.append(opened.side or "")
+        under_way.call.audio.append(audio)
+        under_way.open_legs += 1
+        self._legs[opened.leg] = opened.parties, _Side(pacer, LegReceiver(pacer, opened.media.names), audio)
+
     def _close(self, parties: Parties, side: _Side, now: float, inferred: bool) -> CapturedCall | None:
-        side.catch_up(now)
-        side.receiver.read(now, to_the_end=True)
-        side.pacer.finish(now, ends_now=not inferred)
-        side.follow(now)
-        call = self._calls[parties]
-        call.unheard, call._open = call.unheard or side.receiver.obstacle, call._open - 1
-        return None if call._open else self._calls.pop(parties)
+        side.finish(now, ends_now=not inferred)
+        under_way = self._calls[parties]
+        under_way.call.unheard = under_way.call.unheard or side.receiver.obstacle
+        under_way.open_legs -= 1
+        return None if under_way.open_legs else self._calls.pop(parties).call

@@ -23,6 +23,12 @@ class Packet(NamedTuple):
     marker: bool
 
 
+def source_in(data: bytes) -> bytes | None:
+    """The source's number, if it begins as RTP does. For a look at every packet that passes."""
+    is_rtp = HEADER.size <= len(data) <= MAX_PACKET_BYTES and data[0] >> 6 == 2 and data[1] & 127 not in _RTCP_TYPES
+    return data[8:12] if is_rtp else None
+
+
 def parse_packet(data: bytes) -> Packet | None:
     """None for whatever is not a well-formed RTP packet."""
     if len(data) < HEADER.size:

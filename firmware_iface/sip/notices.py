@@ -82,6 +82,15 @@ class LegOpened:
     seconds_ago: float = 0.0
     """Since its call began."""
     overheard: bool = True
+    early: bool = False
+    """Its call is not yet answered."""
+
+
+@dataclass(slots=True)
+class LegAnswered:
+    """For one that was opened early."""
+
+    leg: int
 
 
 @dataclass(slots=True)
@@ -134,5 +143,5 @@ class CannotHear:
     cause: str
 
 
-LegNotice = LegOpened | LegChanged | LegClosed | Dialling | Joined | Pressed | Tapped
+LegNotice = LegOpened | LegAnswered | LegChanged | LegClosed | Dialling | Joined | Pressed | Tapped
 Notice = Ready | Trouble | Offered | Withdrawn | CannotHear | LegNotice

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from firmware_iface.audio import RATE
 from firmware_iface.background import on_own_thread
 from firmware_iface.errors import SourceError
-from firmware_iface.events import FAR_END_HUNG_UP, CallEnd, CallerId, CallStart, Event, Stream, Unheard
+from firmware_iface.events import FAR_END_HUNG_UP, Answered, CallEnd, CallerId, CallStart, Event, Stream, Unheard
 from firmware_iface.helper_link import receive_from
 from firmware_iface.network.paced_board import PacedBoard
 from firmware_iface.network.parties import PLAIN_ID, caller_of, plain_text
 from firmware_iface.settings import SourceSettings
 from firmware_iface.sip.notices import (
     CannotHear,
+    LegAnswered,
     LegChanged,
     LegClosed,
     LegOpened,
@@ -133,6 +134,8 @@ class SignalledBoard(PacedBoard):
                 self._set_fault(kind, message and f"{self.source} {message}")
             case LegOpened():
                 self._open_leg(notice, passed, now)
+            case LegAnswered(number) if leg := self._legs.get(number):
+                self._pacers[leg.stream].signal(Answered())
             case LegChanged(number, media) if leg := self._legs.get(number):
                 leg.receiver.rename(media.names, now)
             case LegClosed(number, cause, inferred) if leg := self._legs.get(number):
@@ -147,7 +150,7 @@ class SignalledBoard(PacedBoard):
 
     def _open_leg(self, opened: LegOpened, passed: socket.socket | None, now: float) -> None:
         start = self._start_of(opened.parties)
-        start.inferred, start.overheard = opened.inferred, opened.overheard
+        start.inferred, start.overheard, start.early = opened.inferred, opened.overheard, opened.early
         start.samples_ago = round(opened.seconds_ago * RATE)
         if stream := self._start_call(start, now, opened.side):
             receiver = LegReceiver(self._pacers[stream], opened.media.names)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,7 @@ from appliance.speech.spotting import Hit
 from appliance.speech.utterance import Utterance
 from firmware_iface.audio import RATE
 from firmware_iface.behaviour import Ability
-from firmware_iface.events import CallEnd, CallerId, CallStart, Gap, Key, Played, Ring, Standing, Tone
+from firmware_iface.events import Answered, CallEnd, CallerId, CallStart, Gap, Key, Played, Ring, Standing, Tone
 
 if TYPE_CHECKING:
     from appliance.service.calls.dialog_run import DialogRun
@@ -103,11 +104,12 @@ class Call:
     ended: float | None = None
     _dialog: DialogRun | None = None
     _overheard: bool = False
+    _answered_after: float = 0.0  # seconds of early media
     _saying_goodbye: bool = False
 
     def start(self, start: CallStart) -> None:
         self.conversation.calls.append(self)
-        self._overheard = start.overheard
+        self._overheard, self._answered_after = start.overheard, inf if start.early else 0.0
         self.report(CallStartEvent(start.cause, start.inferred))
         if not self._sort_caller() and not self._overheard and (dialog := self.rules.listening.dialog):
             self._run(dialog, hangs_up=True)
@@ -130,6 +132,8 @@ class Call:
                 self.report(GapEvent(*self._span(start, end), "overload"))
             case Key(key) if self.rules.dtmf:
                 self.report(DtmfEvent(key))
+            case Answered():
+                self._answered_after = seconds - self.began
             case Tone(name):
                 self.report(ToneEvent(name))
             case Ring(count):
@@ -142,7 +146,8 @@ class Call:
     def pass_time(self, seconds: float, ended: bool = False) -> None:
         if self.began > -_JOINED_LATE_SECONDS and not self.conversation.is_private:
             weighing, shift, lists = self.conversation.weighing, self.conversation.shift, self.rules.listening.lists
-            self._alert(weighing.pass_time(self.began + shift, seconds + shift, self.side, lists, ended))
+            answered = self.began + self._answered_after
+            self._alert(weighing.pass_time(answered + shift, seconds + shift, self.side, lists, ended))
 
     def end(self, end: CallEnd, seconds: float) -> None:
         self.conversation.calls.remove(self)

@@ -23,7 +23,7 @@ from tests.rig.command import json_lines, tipring
 from tests.rig.daemon import Daemon, peak_megabytes
 from tests.rig.own_network import own_network
 from tests.rig.rtp_packets import packets
-from tests.rig.sipp import ANSWERED, BYE, Sipp, answered, invite, play
+from tests.rig.sipp import ANSWERED, BYE, HUNG_UP_ON, Sipp, answered, expect, invite, pause, play, reply, request, sdp
 from tests.rig.siprec import RECORDING_HEADERS, recording_offer
 from tests.rig.speech import prompt, silence, synthetic
 from tests.rig.waiting import wait_until
@@ -190,6 +190,29 @@ def test_a_tap_and_its_capture_file_hear_the_same_calls(tmp_path, words):
     )
     assert [row["called"] for row in rows if "it is encrypted" in row["problem"]] == ["srtp"]
     assert (done.returncode, done.stderr.count("is unheard")) == (1, 1)
+
+
+def test_a_tap_hears_early_media_and_expects_nothing_before_the_answer(tmp_path, words):
+    tap = {"name": "tap", "source": "capture:lo", "phrases": PHRASES, "lists": ["notice"]}
+    config = {"line": [tap], "list": {"notice": {"phrases": ["this call is being recorded"], "expect_within": 1}}}
+    announcing = [expect("INVITE"), reply(183, sdp()), play(tmp_path, words)]
+    calls = {
+        "5550486": ([expect(486), request("ACK")], [reply(486), expect("ACK")]),
+        "5550200": ([expect(200), request("ACK"), pause(1.5), *BYE], [reply(200, sdp()), expect("ACK"), *HUNG_UP_ON]),
+    }
+    with own_network(), Daemon(tmp_path, config) as daemon, ExitStack() as peers:
+        daemon.ready()
+        for number, (calling, called) in calls.items():
+            callee = peers.enter_context(Sipp(tmp_path, 9, [*announcing, *called]))
+            steps = [invite(caller=f"<sip:{number}@phones>"), expect(183), *calling]
+            peers.enter_context(Sipp(tmp_path, callee.port, steps))
+        daemon.wait_for("call_end", 4)
+    assert sorted((hit["caller"], hit["side"]) for hit in daemon.events("phrase")) == [
+        (number, "callee") for number in sorted(calls)
+    ]
+    assert [end["cause"] for end in daemon.events("call_end", caller="5550486")] == ["unanswered"] * 2
+    (alert,) = daemon.events("alert", caller="5550200")
+    assert (daemon.events("alert"), alert["start"] > 3) == ([alert], True)
 
 
 def test_the_taps_helper_needs_one_capability_and_says_so(tmp_path, monkeypatch):

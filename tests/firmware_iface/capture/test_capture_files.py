@@ -3,12 +3,14 @@
 import random
 import struct
 import subprocess
+import tracemalloc
 from contextlib import suppress
 
 import numpy as np
 import pytest
 import soundfile
 
+from firmware_iface.capture import shelf
 from firmware_iface.capture.layers import Datagram
 from firmware_iface.capture.pairing import Pairing
 from firmware_iface.capture.recorded import CaptureFile
@@ -16,6 +18,7 @@ from firmware_iface.capture.tcp import TcpMessages
 from firmware_iface.codings import CODINGS
 from firmware_iface.errors import SourceError
 from firmware_iface.sip.notices import CannotHear, LegOpened, Pressed
+from tests.rig.boards import likeness
 from tests.rig.captures import CALLEE, CALLER, call_datagrams, ethernet, frames, ip_packets, pcap, sip, tcp, udp
 from tests.rig.command import json_lines, tipring
 from tests.rig.speech import prompt
@@ -132,6 +135,57 @@ def test_calls_that_share_their_ports_at_once_go_by_their_sources(read):
     later = [(time + 0.5, *rest) for time, *rest in call_datagrams(ANSWERED, SAID, call="two", first_source=2)]
     calls = {call.start.call: audio(call) for call in read(pcap(frames(sorted(CALL + later))))}
     assert np.array_equal([calls["one"], calls["two"]], [[SAID, ANSWERED], [ANSWERED, SAID]])
+
+
+def ringing_until(seconds, status):
+    """The call, with early media up to a final status."""
+    progress, final = (
+        (CALLEE, CALLER, *udp(sip(f"SIP/2.0 {each} Status", "INVITE", CALLEE), 5060, 5060)) for each in (183, status)
+    )
+    return sorted([CALL[0], (1, *progress), (1 + seconds, *final), *CALL[2:]])
+
+
+def test_early_media_is_the_start_of_the_call(read):
+    (call,) = read(pcap(frames(ringing_until(2, 200))))
+    said, answered = audio(call)
+    assert np.array_equal(answered[: len(ANSWERED)], ANSWERED)
+    assert likeness(said, SAID[160:]) > 0.999  # Its first packet came before any of the callee's.
+    assert call.answered_at == pytest.approx(2, abs=0.02)
+
+
+def test_early_media_ends_with_a_refusal(read):
+    (call,) = read(pcap(frames(ringing_until(2, 486))))
+    assert np.array_equal(audio(call)[1], ANSWERED[:16000])
+    assert (call.answered_at, call.unheard) == (float("inf"), None)
+
+
+def test_a_phone_that_sends_while_it_rings_makes_no_call(read):
+    assert read(pcap(frames([each for each in ringing_until(2, 486) if each[1] == CALLER or b"SIP" in each[4]]))) == []
+
+
+def test_a_call_whose_early_media_alone_passed_is_unheard(read):
+    kept = [each for each in ringing_until(0.5, 200) if each[0] < 1.5 or b"SIP" in each[4]]
+    assert [(call.unheard or "")[:17] for call in read(pcap(frames(kept)))] == ["none of its audio", ""]
+
+
+@pytest.mark.parametrize(("seconds", "status", "alerts"), [(0.5, 200, [1.5]), (2.5, 200, []), (2.5, 486, [])])
+def test_what_is_expected_is_waited_for_from_the_answer(tmp_path, seconds, status, alerts):
+    (tmp_path / "a.pcap").write_bytes(pcap(frames(ringing_until(seconds, status))))
+    (tmp_path / "notice.toml").write_text('phrases = ["this call is being recorded"]\nexpect_within = 1')
+    found = json_lines("spot", "--list", tmp_path / "notice.toml", tmp_path / "a.pcap")
+    assert [each["end"] for each in found] == pytest.approx(alerts, abs=0.02)
+
+
+def test_long_calls_wait_for_their_ends_outside_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(shelf, "_MOST_IN_MEMORY", 100_000)
+    said = np.tile(SAID, 30)
+    (tmp_path / "a").write_bytes(pcap(frames(call_datagrams(said, said[::-1]))))
+    tracemalloc.start()
+    (call,) = CaptureFile(str(tmp_path / "a")).calls()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < said.nbytes / 2
+    assert np.array_equal(audio(call), [said, said[::-1]])
 
 
 def test_captures_that_were_joined_give_each_call(read):
