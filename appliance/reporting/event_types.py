@@ -33,6 +33,7 @@ class CallFacts(JsonFields):
 
 
 NO_CALL = CallFacts()
+CALL_FACTS = frozenset(fact.name for fact in declared_fields(CallFacts))
 
 
 @dataclass(frozen=True)

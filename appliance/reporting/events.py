@@ -57,6 +57,12 @@ class Event:
         return " ".join([self.type, *details])
 
 
+def words_heard(fields: Mapping[str, Any]) -> list[str]:
+    """Of a hit or an alert. They differ from its phrases where those are patterns."""
+    heard = fields.get("heard") or fields.get("phrases") or fields.get("phrase") or []
+    return [heard] if isinstance(heard, str) else list(heard)
+
+
 def printable(text: str) -> str:
     """The text with control characters spelled out, so that a terminal shows them and does not obey them."""
     if text.isprintable():

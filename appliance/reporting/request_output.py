@@ -6,11 +6,12 @@ import hashlib
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from http import HTTPStatus
 from pathlib import Path
-from time import monotonic
+from time import monotonic, time
 from typing import Any
 
 from appliance.reporting.event_types import EVENT_TYPES, ReplayEvent
@@ -66,7 +67,7 @@ class RefusalError(OutputError):
 def http_refusal(status: int, retry_after: str | None, table: str) -> RefusalError:
     """The server's own words are left out, as they may quote the address."""
     phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
-    text, delay = f"it answers {status}{phrase}", int(retry_after[:9]) if retry_after and retry_after.isdecimal() else 0
+    text, delay = f"it answers {status}{phrase}", _asked_delay(retry_after or "")
     if status in BUSY:
         return RefusalError(text, Blame.RECEIVER, delay)
     if status < 400:
@@ -74,6 +75,17 @@ def http_refusal(status: int, retry_after: str | None, table: str) -> RefusalErr
     if status < 500:
         return RefusalError(f"{text}; check the address and the token in {table}.url", Blame.EITHER)
     return RefusalError(text, Blame.UNCLEAR, delay)
+
+
+def _asked_delay(retry_after: str) -> float:
+    """It may be seconds or a date."""
+    from email.utils import parsedate_to_datetime
+
+    if retry_after.isdecimal():
+        return int(retry_after[:9])
+    with suppress(ValueError, OverflowError):
+        return max(parsedate_to_datetime(retry_after).timestamp() - time(), 0)
+    return 0
 
 
 class RequestOutput(Output):

@@ -5,16 +5,20 @@ Nothing that a caller chooses goes into a title, which becomes a header.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
-from appliance.reporting.events import BOX, Event
+from appliance.reporting.event_types import CALL_FACTS
+from appliance.reporting.events import BOX, Event, words_heard
 
 LATE_SECONDS = 120
 MOST_PHRASES = 6
 MOST_NAME_CHARACTERS = 60
 MOST_BODY_CHARACTERS = 950  # Pushover takes 1,024, and a note of lateness may follow
+_ACTED_ON = re.compile(r"@|:(?=//)|\.(?=[^\W\d])")  # in a mention, an address, or a bare host's name
 
 
 class Notification(NamedTuple):
@@ -35,7 +39,8 @@ def notification_of(event: Event, box: str, zone: tzinfo | None, now: float) -> 
 def _words(event: Event, box: str, when: str) -> Notification:
     fields, line = event.fields, event.line
     place = f"the phone box {box}" if line == BOX else f'the line "{line}"'
-    called = f"{_caller(fields)} was on {place} {when}"
+    caller = _caller(fields.get("caller"), fields.get("caller_name"))
+    called = f"{caller} was on {place} {when}"
     match event.type, fields:
         case _, {"test": True}:
             body = f"This is a test of {place}, sent {when}. Warnings about calls will reach you like this."
@@ -51,21 +56,27 @@ def _words(event: Event, box: str, when: str) -> Notification:
             body = f"The problem with {place} ended {when}. It was: {fields['message']}."
             return Notification(f"Problem over at {box}", body, "success")
         case "phrase", _:
-            heard = fields.get("heard") or fields["phrase"]
+            (heard,) = words_heard(fields)
             return Notification(f"Phrase heard on {line}", f'{called}, and "{heard}" was heard.')
         case "message", _:
             return Notification(
                 f"Message on {line}", f"{called}, and left a message of {_duration(fields['duration'])}."
             )
-        case "call_start" | "caller_id", _:
-            return Notification(f"Call on {line}", f"{_caller(fields)} called {place} {when}.")
+        case "call_start", _:
+            return Notification(f"Call on {line}", f"{caller} called {place} {when}.")
+        case "caller_id", _:  # with call waiting, it is not that of the call's own caller
+            return Notification(
+                f"Call on {line}", f"{_caller(fields['number'], fields['name'])} called {place} {when}."
+            )
         case "call_end", _:
             return Notification(f"Call ended on {line}", f"{called}. The call lasted {_duration(fields['duration'])}.")
-    return Notification(f"News from {box}", f"From {place}, {when}: {event.summary()}")
+    news = replace(event, fields={name: value for name, value in fields.items() if name not in CALL_FACTS}).summary()
+    source = called if fields.get("call") else f"From {place}, {when}"
+    return Notification(f"News from {box}", f"{source}: {news}")
 
 
 def _alert(fields: Mapping[str, Any], line: str, called: str) -> Notification:
-    name, phrases, reasons = fields["list"], fields.get("heard") or fields["phrases"], fields.get("reasons")
+    name, phrases, reasons = fields["list"], words_heard(fields), fields.get("reasons")
     if not phrases:
         body = f'{called}. Nothing from the list "{name}" was said in time.'
         return Notification(f'Not said on {line}: "{name}"', body, "warning")
@@ -78,8 +89,7 @@ def _alert(fields: Mapping[str, Any], line: str, called: str) -> Notification:
     return Notification(f"Possible scam call on {line}", body, "warning")
 
 
-def _caller(fields: Mapping[str, Any]) -> str:
-    number, name = fields.get("caller") or fields.get("number"), fields.get("caller_name") or fields.get("name")
+def _caller(number: str | None, name: str | None) -> str:
     if not (number or name):
         return "An unknown caller"
     shown = [_defused(text) for text in dict.fromkeys(filter(None, (number, name)))]
@@ -88,7 +98,7 @@ def _caller(fields: Mapping[str, Any]) -> str:
 
 def _defused(text: str) -> str:
     """Apprise escapes HTML and Markdown. An invisible joiner keeps chat apps from obeying @everyone, or a link."""
-    return text[:MOST_NAME_CHARACTERS].replace("@", "@\N{WORD JOINER}").replace("://", ":\N{WORD JOINER}//")
+    return _ACTED_ON.sub("\\g<0>\N{WORD JOINER}", text[:MOST_NAME_CHARACTERS])
 
 
 def _one_line(text: str) -> str:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import MutableMapping
-from dataclasses import fields
 
-from appliance.reporting.event_types import CallEndEvent, CallFacts, CallStartEvent
+from appliance.reporting.event_types import CALL_FACTS, CallEndEvent, CallFacts, CallStartEvent
 from appliance.reporting.events import Event
 
 MOST_SEARCHED = 10_000  # events, back from the newest
@@ -46,4 +45,4 @@ class OpenCalls:
 
 
 def _facts_of(event: Event) -> CallFacts:
-    return CallFacts(**{fact.name: event.fields[fact.name] for fact in fields(CallFacts) if fact.name in event.fields})
+    return CallFacts(**{name: value for name, value in event.fields.items() if name in CALL_FACTS})

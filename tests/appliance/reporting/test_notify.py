@@ -6,7 +6,15 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from appliance.errors import UserError
-from appliance.reporting.event_types import AlertEvent, CallFacts, LastingFaultEvent
+from appliance.reporting.event_types import (
+    AlertEvent,
+    CallerIdEvent,
+    CallFacts,
+    DialogEvent,
+    LastingFaultEvent,
+    MessageEvent,
+    RingEvent,
+)
 from appliance.reporting.events import Event
 from appliance.reporting.outputs.notify import NotifySettings
 from appliance.reporting.settings import ReportingSettings
@@ -154,3 +162,17 @@ def test_from_the_console_to_a_person(tmp_path):
     assert re.search(r"PROBLEM.*webhook.1.*nothing listens", doctor)
     assert "s3cret" not in said + failed.stdout + failed.stderr + doctor + daemon.log + str(daemon.events())
     assert not daemon.path.stat().st_mode & stat.S_IROTH
+
+
+@pytest.mark.parametrize(
+    "body", [RingEvent(1), DialogEvent("screen", "passed", "ask", {}, False), MessageEvent("a", 3)]
+)
+def test_no_type_of_event_lets_a_caller_mention_or_link(body):
+    _, text = words(body, CallFacts("an-id", caller="www.evil.com", caller_name="@everyone http://x"))
+    assert not [part for part in ("@everyone", "://", "evil.com", "an-id") if part in text]
+    assert "www.evil.com" in text.replace("\N{WORD JOINER}", "")
+
+
+def test_a_waiting_caller_is_named_and_not_the_first():
+    assert words(CallerIdEvent("5550199", None, None, waiting=True))[1].startswith("A caller shown as 5550199 called")
+    assert words(CallerIdEvent(None, None, "private", waiting=True))[1].startswith("An unknown caller")

@@ -1,12 +1,14 @@
 import random
 import threading
 import time
+from email.utils import formatdate
 
 import pytest
 
 from appliance.errors import UserError
 from appliance.reporting.event_types import CallFacts, StatusEvent
 from appliance.reporting.outputs.webhook import WebhookSettings
+from appliance.reporting.request_output import http_refusal
 from appliance.reporting.settings import ReportingSettings
 from tests.rig.receivers import WebServer
 from tests.rig.waiting import wait_until
@@ -159,3 +161,18 @@ def test_a_wrong_url_is_refused_without_being_repeated(url):
     with pytest.raises(UserError, match=r"webhook\.url") as refusal:
         WebhookSettings(url)
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_delay_may_be_asked_for_as_a_date():
+    def delay(text):
+        return http_refusal(503, text, "webhook").asked_delay
+
+    assert 500 < delay(formatdate(time.time() + 600, usegmt=True)) <= 600
+    assert [delay(text) for text in ("Sun, 06 Nov 1994 08:49:37 GMT", "soon", "", None, "120", "9" * 5000)] == [
+        0,
+        0,
+        0,
+        0,
+        120,
+        3600,
+    ]
