@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from firmware_iface.countries import iso_code
 
@@ -13,7 +13,7 @@ LONGEST_NUMBER = 64  # characters, as written
 _LEAST_LOCAL_DIGITS = 6  # fewer, such as an extension's, would be the end of too many other numbers
 _AFTER_THE_NUMBER = re.compile(r"[,;].*")  # what a phone dials once it is connected
 _PUNCTUATION = re.compile(r"[ ()+./-]")
-_PLAIN = re.compile(r"(?!00|011)[0-9]{10,}")  # so long that its last digits are no prefix's
+_PLAIN = re.compile(r"[0-9]{7,}")  # so long that no country's rules put other digits into its ending
 
 
 class Number(NamedTuple):
@@ -56,14 +56,22 @@ class NumberSet:
 
     def closeness(self, number: Number) -> int:
         """2 if it is here, 1 if it is but for an area code that one of the two lacks, or else 0."""
-        texts = self._by_ending.get(number.national[-_LEAST_LOCAL_DIGITS:], [])
-        alike = [other for text in texts if (other := read_number(text, self._country))]
+        alike = [other for text in self._ending_in(number.national) if (other := read_number(text, self._country))]
         if number in alike:
             return 2
         return int(any(number.is_local_form_of(other) or other.is_local_form_of(number) for other in alike))
 
+    def _ending_in(self, digits: str) -> list[str]:
+        if len(digits) >= _LEAST_LOCAL_DIGITS:
+            return self._by_ending.get(digits[-_LEAST_LOCAL_DIGITS:], [])
+        # So short a number may be written with a prefix, which then reaches into its ending.
+        return [text for ending, texts in self._by_ending.items() if ending.endswith(digits) for text in texts]
 
-@lru_cache(maxsize=32)
+
+_in_use: WeakValueDictionary[tuple[tuple[str, ...], str], NumberSet] = WeakValueDictionary()
+
+
 def number_set(written: tuple[str, ...], country: str) -> NumberSet:
     """Lines share it, and a change elsewhere in the config does not read a long address book again."""
-    return NumberSet(written, country)
+    numbers = _in_use[written, country] = _in_use.get((written, country)) or NumberSet(written, country)
+    return numbers

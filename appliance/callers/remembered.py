@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import os
+import errno
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from appliance.callers.numbers import Number, read_number
 from appliance.writing import write_atomically
 
 MOST_REMEMBERED = 10_000
-_HEADING = "# tipring's remembered callers, version 1"
+_HEADING = "# tipring's remembered callers, version "
+VERSION = "1"
 
 
 class Remembered:
@@ -21,6 +23,7 @@ class Remembered:
         self._lock = threading.RLock()
         self._saving = threading.Lock()
         self._numbers: dict[str, None] | None = None  # oldest first
+        self._has_read = False
 
     def numbers(self) -> list[str]:
         with self._lock:
@@ -46,15 +49,29 @@ class Remembered:
             return number is not None and self._loaded().pop(_key(number), 0) is None
 
     def save(self) -> None:
-        """Blocks, and raises OSError."""
+        """Blocks, and raises OSError. It never writes over a file that it could not read."""
         with self._saving:
-            write_atomically(self.path, "\n".join([_HEADING, *self.numbers(), ""]).encode(), 0o600)
+            if not self._has_read:
+                stored = self._read()
+                with self._lock:
+                    self._numbers, self._has_read = stored | self._loaded(), True
+            write_atomically(self.path, "\n".join([_HEADING + VERSION, *self.numbers(), ""]).encode(), 0o600)
 
     def _loaded(self) -> dict[str, None]:
         if self._numbers is None:
-            text = self.path.read_text(errors="replace") if os.access(self.path, os.R_OK) else ""
-            self._numbers = dict.fromkeys(line for line in text.splitlines() if line.startswith("+"))
+            self._numbers = {}
+            with suppress(OSError):  # saving tells of it
+                self._numbers, self._has_read = self._read(), True
         return self._numbers
+
+    def _read(self) -> dict[str, None]:
+        try:
+            lines = [line.strip() for line in self.path.read_text("utf-8-sig", "replace").splitlines()]
+        except FileNotFoundError:
+            return {}
+        if lines and lines[0].startswith(_HEADING) and lines[0] != _HEADING + VERSION:
+            raise OSError(errno.ENOTSUP, "it needs a newer tipring")
+        return dict.fromkeys(line for line in lines if line.startswith("+"))
 
 
 def _key(number: Number) -> str:

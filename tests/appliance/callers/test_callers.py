@@ -1,7 +1,11 @@
+import weakref
+
+import phonenumbers
 import pytest
 import tomlkit
 
 from appliance.callers.address_books import numbers_in
+from appliance.callers.numbers import NumberSet, number_set, read_number
 from appliance.callers.remembered import Remembered
 from appliance.errors import UserError
 from appliance.service.config import parse_config
@@ -94,3 +98,32 @@ def test_remembered_callers_outlast_the_daemon(tmp_path):
     first.add("2025550123", "us")
     first.save()
     assert [Remembered(tmp_path).has(number, "uk") for number in ("+12025550123", "2025550123")] == [True, False]
+
+
+def test_remembered_callers_that_could_not_be_read_are_not_written_over(tmp_path):
+    remembered = Remembered(tmp_path)
+    remembered.path.write_text(later := "# tipring's remembered callers, version 2\n+1 2025550123 Ann\n")
+    remembered.add("2025550124", "us")
+    with pytest.raises(OSError, match="newer tipring"):
+        remembered.save()
+    assert remembered.path.read_text() == later
+    remembered.path.write_text("# tipring's remembered callers, version 1\n+1 2025550123\n")
+    remembered.save()
+    assert Remembered(tmp_path).numbers() == ["+1 2025550123", "+1 2025550124"]
+
+
+def test_an_address_book_is_shared_while_in_use_and_not_kept_after():
+    numbers = number_set(("2025550123",), "us")
+    assert number_set(("2025550123",), "us") is numbers
+    numbers = weakref.ref(numbers)
+    assert numbers() is None
+
+
+def test_any_countrys_number_is_found_however_it_is_written():
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        for kind in (phonenumbers.PhoneNumberType.FIXED_LINE, phonenumbers.PhoneNumberType.MOBILE):
+            if example := phonenumbers.example_number_for_type(region, kind):
+                forms = [phonenumbers.format_number(example, form) for form in range(3)]
+                forms.append(phonenumbers.format_out_of_country_calling_number(example, "NU"))
+                for written, country in zip(forms, [region.lower()] * 3 + ["nu"], strict=True):
+                    assert NumberSet([written], country).closeness(read_number(forms[0], country)) == 2, written
