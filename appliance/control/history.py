@@ -10,7 +10,7 @@ from appliance.control.operation import Control, operation
 from appliance.errors import UserError
 from appliance.history import calls, marks
 from appliance.history.calls import CallFilter, Moment, PastCall
-from appliance.history.marks import WrongAlerts, WrongPhrase
+from appliance.history.marks import AlertLabel, WrongAlerts, WrongPhrase
 from appliance.lists.thresholds import phrase_key
 
 MAX_CALLS = 1000
@@ -51,6 +51,10 @@ class ClipLabel(NamedTuple):
 class ClipLabels(NamedTuple):
     labels: list[ClipLabel]
     phrases: list[str]
+
+
+class AlertLabels(NamedTuple):
+    labels: list[AlertLabel]
 
 
 @operation
@@ -115,6 +119,15 @@ def export_labels(control: Control) -> ClipLabels:
         for hit in hits
     ]
     return ClipLabels(labels, phrases)
+
+
+@operation
+def export_alerts(control: Control, list_name: str) -> AlertLabels:
+    with control.history.transaction() as database:
+        labels = marks.alerts_to_label(database, list_name, MAX_LABELS)
+    if not labels:
+        raise UserError("the history has no alert of that list with words to label")
+    return AlertLabels(labels)
 
 
 def _is_kept(moment: Moment) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from appliance.errors import UserError
 from appliance.history.filing import folded
+from appliance.reporting.events import words_heard
 
 MAX_MOMENTS = 500  # that are given of one call
 MOST_NAMED = 6  # phrases in a call's summary
@@ -37,8 +38,11 @@ class Moment(NamedTuple):
     @property
     def heard(self) -> list[str]:
         """The words of a hit or of an alert."""
-        heard = self.fields.get("heard") or self.fields.get("phrases") or self.fields.get("phrase") or []
-        return [heard] if isinstance(heard, str) else list(heard)
+        return words_heard(self.fields)
+
+    @property
+    def side(self) -> str:
+        return str(self.fields.get("side", ""))
 
     @property
     def audio(self) -> str | None:
@@ -52,11 +56,12 @@ class PastCall(NamedTuple):
     call: str | None  # as in its events; None for what was heard outside any call
     began: datetime
     time_uncertain: bool
-    duration: float | None  # None until it has ended
+    duration: float | None  # None until it has ended, and for one that the box never heard
     caller: str | None
     caller_name: str | None
     alerts: list[str]  # their lists. What is marked wrong is left out of these two.
     phrases: list[str]
+    going_on: bool
 
 
 def local(seconds: float) -> datetime:
@@ -126,6 +131,7 @@ def _call(database: Connection, row: Row) -> PastCall:
         row["caller_name"],
         _first(alert.fields["list"] for alert in alerts),
         _first(words for moment in alerts + hits for words in moment.heard),
+        bool(row["open_sides"]),
     )
 
 

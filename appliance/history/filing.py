@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import re
 from sqlite3 import Connection, Row
 
 from appliance.reporting.clock import EARLIEST_BELIEVABLE
-from appliance.reporting.event_types import CallFacts
-from appliance.reporting.events import Event
+from appliance.reporting.event_types import CALL_FACTS
+from appliance.reporting.events import Event, words_heard
 
 MAX_CALLS = 1_000_000
 ERASED_AT_ONCE = 1000
 OUTSIDE_SECONDS = 600  # what a line hears outside any call is gathered in stretches of this length
 _HEARD = ("phrase", "alert", "utterance")
 _LEFT_OUT = ("dtmf", "ring", "tone")  # keys may be a PIN
-_OF_THE_CALL = {field.name for field in dataclasses.fields(CallFacts)} - {"side"}
+_FIRST_OF_A_CALL = ("call_start", "caller_id")
+_OF_THE_CALL = CALL_FACTS - {"side"}
 _MAX_SEARCHED = 2000
 _NUMBER = re.compile(r"[\d\s()+.-]*\d[\d\s()+.-]*")
 
@@ -78,7 +78,8 @@ def _call_of(database: Connection, event: Event) -> Row:
     call: Row | None = database.execute(latest, key).fetchone()
     if call and call["call"] is None and 0 <= event.time - call["began"] < OUTSIDE_SECONDS:
         return call
-    if call and call["call"] and (call["open_sides"] or call["duration"] is None or event.type != "call_start"):
+    has_ended = call and call["duration"] is not None and not call["open_sides"]
+    if call and call["call"] and not (has_ended and event.type in _FIRST_OF_A_CALL):
         return call
     new: Row = database.execute(
         "INSERT INTO calls (line, call, began, time_uncertain, aged_from) VALUES (?, ?, ?, ?, ?) RETURNING *",
@@ -96,9 +97,6 @@ def _correct_time(database: Connection, known: Row, event: Event) -> None:
 
 
 def _searched(before: str, event: Event) -> str:
-    fields = event.fields
-    texts = [fields.get(name) for name in ("caller", "caller_name", "list", "text")]
-    heard = fields.get("heard") or fields.get("phrases") or fields.get("phrase") or []
-    texts += [heard] if isinstance(heard, str) else heard
+    texts = [*map(event.fields.get, ("caller", "caller_name", "list", "text")), *words_heard(event.fields)]
     lines = dict.fromkeys([*before.splitlines(), *(folded(text) for text in texts if text)])
     return "\n".join(lines)[:_MAX_SEARCHED]

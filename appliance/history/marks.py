@@ -12,6 +12,7 @@ from appliance.history.calls import Moment, find_moment, select_moments
 MOST_PHRASES = 20
 MOST_ALERTS = 1000  # that are looked at
 MOST_NAMED = 5
+MOST_TURNS = 100  # in the label of an alert
 
 
 class Remedy(NamedTuple):
@@ -31,6 +32,14 @@ class WrongAlerts(NamedTuple):
     list: str
     wrong: int
     phrases: dict[str, int]  # those that most of them rested on
+
+
+class AlertLabel(NamedTuple):
+    """A row for `tipring evaluate --list` and `tipring learn`."""
+
+    file: str  # only a name
+    wanted: bool
+    turns: list[tuple[str, str]]
 
 
 def set_mark(database: Connection, number: int, wrong: bool) -> Moment:
@@ -76,7 +85,30 @@ def wrong_alerts(database: Connection) -> list[WrongAlerts]:
 
 
 def hits_to_label(database: Connection, count: int) -> list[Moment]:
-    """The newest that were given a clip: the marked ones, then others."""
-    where = "type = 'phrase' AND fields ->> 'clip' IS NOT NULL AND {} ORDER BY moments.id DESC LIMIT ?"
-    marked = select_moments(database, where.format("wrong"), count)
-    return marked + select_moments(database, where.format("NOT wrong"), count - len(marked))
+    """Of those that were given a clip."""
+    return _marked_first(database, count, "type = 'phrase' AND fields ->> 'clip' IS NOT NULL")
+
+
+def alerts_to_label(database: Connection, list_name: str, count: int) -> list[AlertLabel]:
+    """An alert about what was not said has no words, and so gives no label."""
+    where = "type = 'alert' AND fields ->> 'list' = ? AND json_array_length(fields, '$.phrases')"
+    return [
+        AlertLabel(f"call {alert.call}", not alert.wrong, _turns(database, alert))
+        for alert in _marked_first(database, count, where, list_name)
+    ]
+
+
+def _marked_first(database: Connection, count: int, condition: str, *values: object) -> list[Moment]:
+    """The newest marked ones, then the newest others."""
+    where = f"{condition} AND {{}} ORDER BY moments.id DESC LIMIT ?"
+    marked = select_moments(database, where.format("wrong"), *values, count)
+    return marked + select_moments(database, where.format("NOT wrong"), *values, count - len(marked))
+
+
+def _turns(database: Connection, alert: Moment) -> list[tuple[str, str]]:
+    """All that is known to have been said until the alert, each with its side, or none."""
+    where = "moments.call = ? AND +type = 'phrase' AND moments.id < ? ORDER BY moments.id DESC LIMIT ?"
+    hits = select_moments(database, where, alert.call, alert.number, MOST_TURNS)[::-1]
+    reported = {words for hit in hits for words in hit.heard}
+    turns = [(hit.side, words) for hit in hits if not hit.wrong for words in hit.heard]
+    return turns + [(alert.side, words) for words in alert.heard if words not in reported]

@@ -26,6 +26,13 @@ def length(seconds: float) -> str:
     return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
+def lasted(call: PastCall) -> str:
+    """The box never hears a call that it refuses, or that somebody else answers."""
+    if call.duration is not None:
+        return length(call.duration)
+    return "going on" if call.going_on else "not heard"
+
+
 def who(call: PastCall) -> str:
     if call.call is None:
         return "Outside a call"

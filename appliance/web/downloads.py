@@ -40,4 +40,14 @@ def labels(control: Control, _: Form) -> tuple[str, bytes]:
     return f"labels-{date.today()}.zip", data.getvalue()
 
 
-DOWNLOADS: dict[str, Download] = {"/audio/{number}": audio, "/backup": backup, "/labels": labels}
+def alert_labels(control: Control, query: Form) -> tuple[str, bytes]:
+    found = history.export_alerts(control, query.text("name"))
+    return f"alerts-{date.today()}.jsonl", "".join(json.dumps(each._asdict()) + "\n" for each in found.labels).encode()
+
+
+DOWNLOADS: dict[str, Download] = {
+    "/audio/{number}": audio,
+    "/backup": backup,
+    "/labels": labels,
+    "/alert-labels": alert_labels,
+}

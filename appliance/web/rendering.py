@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from appliance.control.probe import decibels
 from appliance.history.filing import folded
-from appliance.history.wording import length, what, who
+from appliance.history.wording import lasted, length, what, who
 from appliance.reporting.events import BOX
 
 FOLDER = Path(__file__).parent
@@ -49,7 +49,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"day": _day, "counted": _counted, "duration": length}
-_templates.filters |= {"who": who, "what": what, "decibels": decibels}
+_templates.filters |= {"who": who, "lasted": lasted, "what": what, "decibels": decibels}
 _templates.tests["holding"] = lambda text, part: folded(part) in folded(text)
 _templates.globals |= {"static": _static, "BOX": BOX}
 

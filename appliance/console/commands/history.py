@@ -10,7 +10,7 @@ from appliance.control.operation import Control
 from appliance.control.typed_numbers import read_decimal, read_whole
 from appliance.errors import UserError
 from appliance.history.calls import CallFilter, PastCall
-from appliance.history.wording import length, read_day, what, who
+from appliance.history.wording import lasted, length, read_day, what, who
 
 GROUP = Group("Calls")
 COUNT = 20
@@ -66,10 +66,11 @@ def marks(control: Control) -> Steps:
         yield "Nothing is marked wrong."
 
 
-@GROUP.command("marks export", "print the marks as labels for tipring evaluate")
-def export(control: Control) -> Steps:
-    """Each hit that still has its clip is a row. One that is not marked counts as right."""
-    yield Data(found := history.export_labels(control))
+@GROUP.command("marks export [LIST]", "print the marks as labels for tipring evaluate", "marks export scam")
+def export(control: Control, name: str = "") -> Steps:
+    """Each hit that still has its clip is a row; with a LIST, each of its alerts is. What is not marked is right."""
+    found = history.export_alerts(control, name) if name else history.export_labels(control)
+    yield Data(found)
     yield from (json.dumps(label._asdict()) for label in found.labels)
 
 
@@ -93,8 +94,8 @@ def _threshold(value: str, text: str) -> float | None:
 
 def _summary(call: PastCall) -> list[str]:
     began = "(the clock was not set)" if call.time_uncertain else f"{call.began:%Y-%m-%d %H:%M %Z}"
-    lasted = [] if call.call is None else ["going on" if call.duration is None else length(call.duration)]
-    head = [f"{call.number:>4}", began, call.line, who(call), *lasted, *(f"ALERT {name}" for name in call.alerts)]
+    how_long = [] if call.call is None else [lasted(call)]
+    head = [f"{call.number:>4}", began, call.line, who(call), *how_long, *(f"ALERT {name}" for name in call.alerts)]
     heard = ", ".join(f'"{words}"' for words in call.phrases)
     return ["  ".join(head), f"      {heard}"] if heard else ["  ".join(head)]
 

@@ -15,8 +15,11 @@ from appliance.control.history import list_calls, mistakes, show_call
 from appliance.history.calls import CallFilter
 from appliance.history.filing import file_event
 from appliance.history.marks import best_remedy
+from appliance.measuring.labelled_calls import read_calls
 from appliance.reporting.event_types import (
+    AlertEvent,
     CallEndEvent,
+    CallerIdEvent,
     CallFacts,
     CallStartEvent,
     DialogEvent,
@@ -27,6 +30,8 @@ from appliance.reporting.event_types import (
 from appliance.reporting.events import Event
 from appliance.reporting.zones import use_zone
 from appliance.speech.spotting import Hit
+from appliance.web import downloads
+from appliance.web.forms import Form
 from tests.rig.box import LINE, Box
 from tests.rig.command import tipring
 from tests.rig.daemon import Daemon
@@ -201,3 +206,36 @@ def test_a_real_call_is_marked_and_evaluated(tmp_path):
     done = tipring("evaluate", "-p", "operator", "--json", "labels.jsonl", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["false_alarms"] == 1
+
+
+def test_a_call_that_the_box_never_took_is_not_going_on(box):
+    box.call("same", caller="5550123")
+    box.reporter.emit("home", CallerIdEvent("5550199", None, None), CallFacts("same", caller="5550199"))
+    box.reporter.emit("home", CallStartEvent("ring", False), CallFacts("open", caller="5550100"))
+    box.settle()
+    shown = box.type("calls")
+    assert ["5550100  going on" in shown, "5550199  not heard" in shown, "5550123  1:15" in shown] == [True] * 3
+
+
+def test_marked_alerts_are_labels_for_their_list(box, tmp_path):
+    assert "no alert" in box.type("marks export watch")
+    for call, words in (("a", ["gift card", "arrest warrant"]), ("b", ["gift card", "your grandson"])):
+        facts = CallFacts(call, side="caller")
+        box.reporter.emit("home", PhraseEvent("happy birthday", 0.9, 0, 1), facts)
+        box.reporter.emit("home", PhraseEvent("operator", 0.6, 1, 2), facts)
+        box.reporter.emit("home", AlertEvent("watch", words, 3, 4), facts)
+        box.reporter.emit("home", AlertEvent("notice", [], 0, 30), facts)
+    box.settle()
+    _, misheard, alert, _ = sorted(each.number for each in show_call(box.control, 2).moments)
+    box.type(f"mark {misheard} wrong\nmark {alert} wrong")
+    assert "no alert" in box.type("marks export notice")
+    (tmp_path / "calls.jsonl").write_text(box.type("marks export watch"))
+    wrong, right = read_calls(tmp_path / "calls.jsonl")
+    assert (wrong.name, wrong.wanted, right.wanted) == ("call 2", False, True)
+    assert wrong.turns == tuple(("caller", text) for text in ("happy birthday", "gift card", "your grandson"))
+    assert downloads.alert_labels(box.control, Form([("name", "watch")]))[1] == (tmp_path / "calls.jsonl").read_bytes()
+    (tmp_path / "watch.txt").write_text("gift card\narrest warrant\nyour grandson\n")
+    done = tipring("evaluate", "calls.jsonl", "--list", "watch.txt", "--alert", "2", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "call 2" in done.stdout
+    assert "call 1" not in done.stdout
