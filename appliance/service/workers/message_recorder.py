@@ -9,6 +9,7 @@ from appliance.service.workers.backlog import BYTES_PER_SECOND
 _BLOCK_BYTES = BYTES_PER_SECOND // 10
 _QUIET_RMS = 150  # about -47 dBFS
 _FIRST_WORD_SECONDS, _PAUSE_SECONDS, _MARGIN_SECONDS = 8, 4, 1
+_BEEP_BYTES = 7 * _BLOCK_BYTES  # in which the beep's echo may come back, and is not the caller speaking
 _LEAST_LOUD_BLOCKS = 3  # more than the click of a hang-up
 
 
@@ -16,7 +17,8 @@ class MessageRecorder:
     def __init__(self, longest_seconds: float) -> None:
         self._most_bytes = 2 * round(longest_seconds * BYTES_PER_SECOND / 2)
         self._pcm = bytearray()
-        self._measured = self._loud_until = self._loud_blocks = 0
+        self._measured = _BEEP_BYTES
+        self._loud_until = self._loud_blocks = 0
 
     def add(self, pcm: bytes) -> None:
         self._pcm += pcm
