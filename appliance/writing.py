@@ -24,15 +24,15 @@ def write_atomically(path: Path, data: bytes, mode: int, owner: tuple[int, int] 
         with suppress(OSError):
             partial.unlink()
         raise
-    _flush_folder(path.parent)
+    flush_folder(path.parent)
 
 
 def remove_durably(path: Path) -> None:
     path.unlink(missing_ok=True)
-    _flush_folder(path.parent)
+    flush_folder(path.parent)
 
 
-def _flush_folder(path: Path) -> None:
+def flush_folder(path: Path) -> None:
     folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
         os.fsync(folder)

@@ -75,10 +75,6 @@ class Behaviour:
     """It has channels, each of which gives audio all the time."""
 
     @property
-    def is_path(self) -> bool:
-        return self.address in (Address.SERIAL_PORT, Address.FILE)
-
-    @property
     def many_calls(self) -> bool:
         return self.address in (Address.NETWORK, Address.INTERFACE)
 

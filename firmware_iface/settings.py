@@ -12,6 +12,7 @@ from firmware_iface.addresses import in_uri
 from firmware_iface.audio import MAX_CHANNELS
 from firmware_iface.behaviour import KINDS, Ability, Address, Behaviour, behaviour_of
 from firmware_iface.countries import is_country
+from firmware_iface.discovery import USB
 from firmware_iface.errors import SourceError
 from firmware_iface.setting import check_settings, setting, settings_of
 
@@ -207,6 +208,12 @@ class SourceSettings:
     def device(self) -> str:
         """What only one board can hold."""
         return str(self)
+
+    @property
+    def path(self) -> str | None:
+        """Its address, where that is a file's or a port's path, and not the name of a USB socket."""
+        is_port = self.behaviour.address is Address.SERIAL_PORT and not self.address.startswith(USB)
+        return self.address if is_port or self.behaviour.address is Address.FILE else None
 
     @property
     def files(self) -> dict[str, Path]:

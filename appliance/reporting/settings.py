@@ -65,10 +65,6 @@ class OutputSettings(ABC):
     def secret_files(self) -> list[Path]:
         return []
 
-    @property
-    def has_secret(self) -> bool:
-        return any(key.secret and getattr(self, name) for name, key in settings_of(self.__class__).items())
-
 
 @dataclass(frozen=True)
 class OutboxSettings:

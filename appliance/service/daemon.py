@@ -117,15 +117,16 @@ class Daemon:
             return False
         return not (self._applied.config.console.port and self._all_unreadable())
 
+    def _all_started(self) -> bool:
+        return all(line.state != "starting" for line in self.lines())
+
     def _all_unreadable(self) -> bool:
         return all(line.faults and not line.frames for line in self.lines())
 
     def _tick(self, seconds: float, started: float) -> None:
         now, workers = monotonic(), self._workers
         workers.watch(seconds)
-        if not self._ready and (
-            all(line.state != "starting" for line in self.lines()) or now - started > START_SECONDS
-        ):
+        if not self._ready and (self._all_started() or now - started > START_SECONDS):
             self._become_ready(now)
         if self._ready and now - self._status_at >= self._applied.config.box.status_seconds:
             self._status_at = now
@@ -138,9 +139,8 @@ class Daemon:
 
     def _become_ready(self, now: float) -> None:
         self._ready = True
-        self._status_at = (
-            now + FIRST_STATUS_SECONDS - max(self._applied.config.box.status_seconds, FIRST_STATUS_SECONDS)
-        )
+        interval = self._applied.config.box.status_seconds
+        self._status_at = now - max(interval - FIRST_STATUS_SECONDS, 0)  # so that the first comes early
         lines = len(self._workers.lines)
         if lines:
             log.info("listening on %d line%s", lines, "s" * (lines > 1))

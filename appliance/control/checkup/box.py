@@ -53,8 +53,7 @@ def _check_outputs(config: Config) -> Iterator[Finding]:
         yield Finding("note", "outputs", f"events go to standard output only; {OUTPUT_ADVICE}")
     for name, output in outputs.items():
         yield from (Finding("note", output.target(name), caution) for caution in output.cautions())
-    has_secret = any(output.has_secret for output in outputs.values())
-    secret_files = [config.path] * (has_secret or any(line.source.password for line in config.lines))
+    secret_files = [config.path] * config.has_secret
     secret_files += [line.source.key_file for line in config.lines if line.source.key_file]
     for path in secret_files + [path for output in outputs.values() for path in output.secret_files()]:
         with suppress(OSError):

@@ -14,7 +14,7 @@ from appliance.reporting.outputs.serial import SerialSettings
 from appliance.service.config import Config
 from appliance.service.paths import DEFAULT_PATH
 from firmware_iface.behaviour import Address
-from firmware_iface.discovery import USB, find_modems, find_sound_cards, same_device
+from firmware_iface.discovery import find_modems, find_sound_cards, same_device
 
 # As in systemd/tipring.service.
 USER = "tipring"
@@ -47,7 +47,7 @@ def _needs(config: Config) -> Iterator[tuple[Path, int, str]]:
         yield path, os.R_OK, f"run: chown {USER} {path}"
     yield config.box.state_dir, READ_WRITE, f"run: chown -R {USER} {config.box.state_dir}"
     sources = [line.source for line in config.lines if line.source.behaviour.address is Address.SERIAL_PORT]
-    modems = [source.address for source in sources if not source.address.startswith(USB)]
+    modems = [source.path for source in sources]
     modems += [str(each.node) for each in find_modems() if any(same_device(str(own), each.source) for own in sources)]
     for port in {*modems, config.console.port, serial.port if serial else None}:
         if port:

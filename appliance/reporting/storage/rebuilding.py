@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -14,6 +13,7 @@ from appliance.reporting.storage import records
 from appliance.reporting.storage.event_store import EventStore
 from appliance.reporting.storage.records import ANY_CURSOR, CURSOR, VERSION_1_COLUMNS, Row
 from appliance.reporting.storage.salvage import salvage_rows
+from appliance.writing import flush_folder
 
 MOST_KEPT = 3  # damaged files
 
@@ -97,11 +97,7 @@ def _write_anew(path: Path, rows: Iterable[Row], known: Mapping[str, int]) -> Lo
 def _put_in_place(path: Path) -> None:
     _remove(path, "-wal", "-shm")
     _draft(path).replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    flush_folder(path.parent)
 
 
 def _draft(path: Path) -> Path:

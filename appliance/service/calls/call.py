@@ -162,12 +162,10 @@ class Call:
     def _identify(self, caller: CallerId, seconds: float) -> None:
         """Only a call's own caller ID earns trust. A later one is call waiting's, or is played by the caller."""
         talk = self.conversation
-        is_news = not (caller.waiting or talk.pbx_id) and (not talk.standing or caller.number != talk.caller.number)
-        if is_news:
-            is_own = (
-                not (talk.caller.number or talk.caller.withheld or talk.has_spoken)
-                and seconds - self.began < CALLER_SECONDS
-            )
+        repeats_standing = talk.standing and caller.number == talk.caller.number
+        if is_news := not (caller.waiting or talk.pbx_id or repeats_standing):
+            is_first = not (talk.caller.number or talk.caller.withheld)
+            is_own = is_first and not talk.has_spoken and seconds - self.began < CALLER_SECONDS
             talk.caller, talk.standing = caller, self.rules.standing(caller) if is_own else None
         self.report(CallerIdEvent(**asdict(caller)))
         if is_news and self._sort_caller():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from appliance.errors import UserError
 from appliance.service.config.lines import LineConfig
-from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table
+from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, repeated_tables
 from firmware_iface.behaviour import Ability
 from firmware_iface.gpio import Pin
 from firmware_iface.setting import listed, setting
@@ -51,12 +51,8 @@ class ActionSettings:
 
 def read_actions(tables: object, lines: Sequence[LineConfig], folder: Path) -> tuple[ActionSettings, ...]:
     """Each comes back with the `lines` that it applies to."""
-    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
-        raise UserError("each action starts with [[action]], in two pairs of brackets")
-    if len(tables) > MAX_ACTIONS:
-        raise UserError(f"{len(tables)} actions are more than the limit of {MAX_ACTIONS}")
     actions: list[ActionSettings] = []
-    for number, values in enumerate(tables, 1):
+    for number, values in enumerate(repeated_tables(tables, "action", MAX_ACTIONS), 1):
         with about(f"[[action]] number {number}"):
             action = read_table(ActionSettings, values, folder, "action.")
             action = replace(action, lines=tuple(_checked(action, line) for line in _lines_of(action, lines)))
@@ -90,12 +86,8 @@ def _checked(action: ActionSettings, line: LineConfig) -> str:
 
 
 def _check_pair(earlier: ActionSettings, action: ActionSettings) -> None:
-    if (
-        earlier.list == action.list
-        and earlier.acts_in_call
-        and action.acts_in_call
-        and {*earlier.lines} & {*action.lines}
-    ):
+    same_alerts = earlier.list == action.list and {*earlier.lines} & {*action.lines}
+    if same_alerts and earlier.acts_in_call and action.acts_in_call:
         raise UserError(f"an earlier one acts in the same calls for the list {action.list!r}; join the two")
     if earlier.gpio and action.gpio and earlier.gpio[:2] == action.gpio[:2] and earlier.gpio != action.gpio:
         raise UserError("an earlier one has the same pin, but another pin_active_low")

@@ -13,12 +13,18 @@ from appliance.lists.phrase_list import PhraseList
 from appliance.reporting.events import BOX
 from appliance.service.config.lists import find_list
 from appliance.service.config.sections import BoxSettings
-from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, read_table, resolve_model, resolve_path
+from appliance.service.config.tables import (
+    MAX_NAME_CHARACTERS,
+    about,
+    read_table,
+    repeated_tables,
+    resolve_model,
+    resolve_path,
+)
 from appliance.speech.model import MULTILINGUAL_MODEL, model_for
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
 from firmware_iface.behaviour import Ability, Address
-from firmware_iface.discovery import USB
 from firmware_iface.setting import listed, setting, settings_of
 from firmware_iface.settings import LineSettings, SourceSettings, check_line, parse_source
 
@@ -78,12 +84,8 @@ class LineConfig:
 def read_lines(
     tables: object, lists: Mapping[str, PhraseList], folder: Path, box: BoxSettings
 ) -> tuple[LineConfig, ...]:
-    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
-        raise UserError("each line starts with [[line]], in two pairs of brackets")
-    if len(tables) > MAX_LINES:
-        raise UserError(f"{len(tables)} lines are more than the limit of {MAX_LINES}")
     lines = []
-    for number, values in enumerate(tables, 1):
+    for number, values in enumerate(repeated_tables(tables, "line", MAX_LINES), 1):
         name = values.get("name")
         with about(f"line {name[:MAX_NAME_CHARACTERS]!r}" if isinstance(name, str) else f"[[line]] number {number}"):
             lines.append(_read_line(values, lists, folder, box))
@@ -100,8 +102,8 @@ def _read_line(values: dict[str, Any], lists: Mapping[str, PhraseList], folder: 
     if (name := table.name.strip()) in (BOX, "*"):
         raise UserError("this name is reserved; choose another")
     source = parse_source(table.source, **{key: values[key] for key in SOURCE_KEYS if key in values})
-    if source.behaviour.is_path and not source.address.startswith(USB):
-        source = replace(source, address=str(resolve_path(source.address, folder)))
+    if source.path:
+        source = replace(source, address=str(resolve_path(source.path, folder)))
     files: dict[str, Any] = {key: resolve_path(str(path), folder) for key, path in source.files.items()}
     source = replace(source, **files) if files else source
     settings = LineSettings(name, **{key: values[key] for key in LINE_KEYS if key in values})
@@ -138,9 +140,8 @@ def _share_devices(lines: list[LineConfig]) -> tuple[LineConfig, ...]:
             if not line.source.behaviour.many_lines:
                 raise UserError("it can serve only one")
             if first.model != line.model and line.source.behaviour.address is not Address.FILE:
-                hint = f", and {MULTILINGUAL_MODEL} takes English too" * (
-                    MULTILINGUAL_MODEL in (first.model, line.model)
-                )
+                either_is_multilingual = MULTILINGUAL_MODEL in (first.model, line.model)
+                hint = f", and {MULTILINGUAL_MODEL} takes English too" if either_is_multilingual else ""
                 raise UserError(f"their model must be the same{hint}")
             given = {key: value for key in SOURCE_KEYS if (value := getattr(line.source, key))}
             for key, value in given.items():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from appliance.errors import UserError
 from appliance.lists.phrase_list import FORMAT_VERSION, MOST_REPORTED, Entry, PhraseList, built_in_lists
-from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, parse_toml, read_table
+from appliance.service.config.tables import MAX_NAME_CHARACTERS, about, parse_toml, read_table, refuse_later_version
 from appliance.service.config.thresholds import read_thresholds
 from appliance.speech.phrases import phrases_in, written_key
 from appliance.text_files import read_text
@@ -62,7 +62,8 @@ class ListTable:
 _EXCEPT = Setting("A hit that one of these phrases overlaps does not count.", (), tidy=listed, kind=tuple)
 LIST_KEYS = {**settings_of(ListTable), "except": _EXCEPT}
 DEFINING_KEYS = ("phrases", "file", "based_on", "weights", "signs")
-_RULES = ("alert", "alert_later", "within", "expect_within", "side", "threshold", "sure", "report", "language")
+_ALERT_RULES = ("alert", "alert_later", "within", "expect_within")  # numbers, which would pass for weights
+_RULES = (*_ALERT_RULES, "side", "threshold", "sure", "report", "language")
 
 
 def read_lists(tables: object, folder: Path) -> dict[str, PhraseList]:
@@ -144,9 +145,9 @@ def _read_file(name: str, path: Path) -> PhraseList:
 
 
 def _read_whole_file(name: str, values: dict[str, Any], folder: Path) -> PhraseList:
-    if (version := values.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        newer = type(version) is int and version > FORMAT_VERSION
-        raise UserError(f"has version {version}, which needs a newer tipring" if newer else "version must be 1")
+    refuse_later_version(values, FORMAT_VERSION)
+    if values.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise UserError("version must be 1")
     if "file" in values:
         raise UserError("a list file cannot name another file")
     return _read_table(name, values, folder)
@@ -189,7 +190,7 @@ def _weighted(values: Mapping[str, Any]) -> Iterator[Entry]:
         if not isinstance(weights, dict):
             raise UserError(f'{table} must be a table, of lines such as "gift card" = 3')
         for position, (text, weight) in enumerate(weights.items(), 1):
-            if text in LIST_KEYS and (text in _RULES[:4] or type(weight) not in (int, float)):
+            if text in LIST_KEYS and (text in _ALERT_RULES or type(weight) not in (int, float)):
                 raise UserError(f"the key {text} stands among the {table}; move it up, above that table")
             if type(weight) not in (int, float) or not abs(weight) <= MAX_WEIGHT:
                 raise UserError(

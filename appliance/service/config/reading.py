@@ -13,6 +13,7 @@ from appliance.errors import UserError
 from appliance.lists.phrase_list import PhraseList
 from appliance.password import check_password
 from appliance.reporting.outputs import OUTPUTS
+from appliance.reporting.serial_link import same_port
 from appliance.reporting.settings import OutboxSettings, OutputSettings, ReportingSettings
 from appliance.service.config import lines as line_tables
 from appliance.service.config.actions import ActionSettings, read_actions
@@ -20,7 +21,15 @@ from appliance.service.config.callers import Callers, CallerTable, read_callers
 from appliance.service.config.lines import LineConfig, read_lines
 from appliance.service.config.lists import LIST_KEYS, read_lists
 from appliance.service.config.sections import VERSION, BoxSettings, ClipSettings, ConsoleSettings
-from appliance.service.config.tables import about, parse_toml, read_table, resolve_model, resolve_path
+from appliance.service.config.tables import (
+    about,
+    parse_toml,
+    read_table,
+    refuse_later_version,
+    repeated_tables,
+    resolve_model,
+    resolve_path,
+)
 from appliance.service.config.thresholds import read_thresholds
 from appliance.service.config.web import WebSettings
 from appliance.text_files import read_text
@@ -68,6 +77,15 @@ class Config:
     @property
     def country(self) -> str:
         return _first_country(self.lines)
+
+    @property
+    def has_secret(self) -> bool:
+        tables = (self.console, self.web, *self.reporting.outputs, *(line.source for line in self.lines))
+        return any(_has_secret(table) for table in tables if table)
+
+
+def _has_secret(table: object) -> bool:
+    return any(key.secret and getattr(table, name) for name, key in settings_of(type(table)).items())
 
 
 def load_config(path: Path) -> Config:
@@ -123,18 +141,13 @@ def _read_outputs(top: dict[str, Any], single: dict[str, Any], folder: Path) -> 
         if name in single:
             yield single[name]
         elif name in top:
-            if not (isinstance(tables := top[name], list) and all(isinstance(table, dict) for table in tables)):
-                raise UserError(f"each {name} starts with [[{name}]], in two pairs of brackets")
-            if len(tables) > MAX_OF_ONE_OUTPUT:
-                raise UserError(f"{len(tables)} [[{name}]] tables are more than the limit of {MAX_OF_ONE_OUTPUT}")
-            for number, table in enumerate(tables, 1):
+            for number, table in enumerate(repeated_tables(top[name], name, MAX_OF_ONE_OUTPUT), 1):
                 with about(f"[[{name}]] number {number}"):
                     yield read_table(output, table, folder, f"{name}.")
 
 
 def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
-    if type(version := top.get("version")) is int and version > VERSION:
-        raise UserError(f"has version {version}, which needs a newer tipring")
+    refuse_later_version(top, VERSION)
     box = read_table(BoxSettings, top, folder, others=["line", "list", "thresholds", "action", "callers", *SECTIONS])
     return replace(
         box, name=box.name.strip(), language=box.language.strip().lower(), model=resolve_model(box.model, folder)
@@ -144,5 +157,5 @@ def _read_box(top: dict[str, Any], folder: Path) -> BoxSettings:
 def _refuse_modem_port(table: str, port: str, lines: tuple[LineConfig, ...]) -> None:
     for line in lines:
         is_serial = line.source.behaviour.address is Address.SERIAL_PORT
-        if is_serial and os.path.realpath(line.source.address) == os.path.realpath(port):
+        if is_serial and line.source.path and same_port(line.source.path, port):
             raise UserError(f"{table}.port is the port of the modem on line {line.name!r}")

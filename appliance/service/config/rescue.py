@@ -136,10 +136,17 @@ def _console_values(text: str, top: Table, loose: Table, last: Table, *, intact:
         yield from last.items()
     yield from (("port", port), ("baud", _number(_like("baud", given))), ("idle_seconds", given.get("idle_seconds")))
     password = next((str(value) for key, value in given.items() if key.lower().startswith("pas")), "")
-    if found := HASH.search("\n".join(row for row in text.split("\n") if not row.lstrip().startswith("#"))):
+    if found := HASH.search(password) or _stray_hash(text, top, loose):
         yield "password_hash", found[0]
     elif password:  # a damaged hash, or the password itself
         yield "password_hash", ("$" in password and last.get("password_hash")) or hash_password(password)
+
+
+def _stray_hash(text: str, top: Table, loose: Table) -> re.Match[str] | None:
+    """One that a broken header or key has parted from the console. The web page has a password of its own."""
+    of_page = repr([top.get("web"), loose.get("web"), loose[""].get("web.password_hash")])
+    rows = "\n".join(row for row in text.split("\n") if not row.lstrip().startswith("#"))
+    return next((found for found in HASH.finditer(rows) if found[0] not in of_page), None)
 
 
 def _with_console(draft: str, top: Table, console: Table) -> str:

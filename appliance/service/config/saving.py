@@ -15,13 +15,11 @@ from appliance.writing import write_atomically
 def save_config(config: Config) -> None:
     """Keeps the file's owner and permissions, except that a file with a secret is closed to other users."""
     path = Path(os.path.realpath(config.path))
-    secret = config.console.password_hash or any(output.has_secret for output in config.reporting.outputs)
-    secret = secret or bool(config.web and config.web.password_hash)
     mode, owner = 0o600, None
     try:
         with suppress(FileNotFoundError):
             old = path.stat()
-            mode = stat.S_IMODE(old.st_mode) & ~(stat.S_IRWXO if secret else 0)
+            mode = stat.S_IMODE(old.st_mode) & ~(stat.S_IRWXO if config.has_secret else 0)
             owner = (old.st_uid, old.st_gid) if os.geteuid() == 0 else None  # no one else may give a file away
         write_atomically(path, config.text.encode(), mode, owner)
     except OSError as error:

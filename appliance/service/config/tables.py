@@ -62,6 +62,21 @@ def read_table(table: type[T], values: object, folder: Path, prefix: str = "", o
     return table(**read)
 
 
+def repeated_tables(tables: object, name: str, most: int) -> list[dict[str, Any]]:
+    """Those that are written [[name]]."""
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise UserError(f"each {name} starts with [[{name}]], in two pairs of brackets")
+    if len(tables) > most:
+        raise UserError(f"{len(tables)} [[{name}]] tables are more than the limit of {most}")
+    return tables
+
+
+def refuse_later_version(values: Mapping[str, object], known: int) -> None:
+    """Before any other check, as a later version may have keys that this one would call mistakes."""
+    if type(version := values.get("version")) is int and version > known:
+        raise UserError(f"has version {version}, which needs a newer tipring")
+
+
 @contextmanager
 def about(subject: str) -> Iterator[None]:
     """Puts the subject before the message of any mistake."""

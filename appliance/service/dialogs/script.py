@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from appliance.errors import UserError
-from appliance.service.config.tables import parse_toml, read_table
+from appliance.service.config.tables import parse_toml, read_table, refuse_later_version
 from appliance.service.dialogs.prompts import is_recording
 from appliance.speech.rejection import Rejection
 from appliance.speech.spotting import DEFAULT_THRESHOLD
@@ -20,9 +20,10 @@ VERSION = 1
 MAX_STATES = 1000
 MAX_MESSAGE_SECONDS = 180
 KEYPAD = "0123456789*#ABCD"
-_ACTIONS = ("on_match", "on_rejection", "on_silence", "on_give_up", "on_hang_up", "on_unsure")
+_UNMATCHED = ("on_rejection", "on_silence", "on_give_up", "on_hang_up")
+_ACTIONS = ("on_match", "on_unsure", *_UNMATCHED)
 _ANSWERS = ("grammar", "phrases", "keywords", "keys", "digits")
-_SHARED = ("tries", "silence_seconds", "barge_in", "threshold", "rejection", "sure", "which_one", *_ACTIONS[1:-1])
+_SHARED = ("tries", "silence_seconds", "barge_in", "threshold", "rejection", "sure", "which_one", *_UNMATCHED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,8 +162,7 @@ def read_script(path: Path) -> Script:
     text, mistakes = read_text(path), Mistakes(path)
     try:
         values = parse_toml(text)
-        if type(version := values.get("version")) is int and version > VERSION:
-            raise UserError(f"has version {version}, which needs a newer tipring")
+        refuse_later_version(values, VERSION)
         top = read_table(_Top, values, path.parent, others=("defaults", "state"))
         defaults, tables = _read_defaults(values.get("defaults", {})), _state_tables(values.get("state"))
         if top.start and top.start not in tables:

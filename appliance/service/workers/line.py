@@ -196,7 +196,8 @@ class Line:
 
     def _totals(self) -> Counts:
         earlier, counts = self._earlier, self._counts or Counts()
-        return Counts(earlier[0] + counts[0], earlier[1] + counts[1], earlier[2] + counts[2], counts.level)
+        late, lost = earlier.late_frames + counts.late_frames, earlier.lost_frames + counts.lost_frames
+        return Counts(earlier.frames + counts.frames, late, lost, counts.level)
 
     def _open(self, stream: int, side: str | None) -> None:
         if self._deaf_since is None:

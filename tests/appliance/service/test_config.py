@@ -175,3 +175,9 @@ def test_saving_does_not_undo_an_edit_of_the_file_unasked(running):
         running.save()
     running.save(overwrite=True)
     assert running.config.path.read_text() == running.config.text
+
+
+def test_only_a_device_is_named_by_its_usb_socket(tmp_path):
+    text = 'line = [{name = "a", source = "file:usb:a.wav"}, {name = "b", source = "modem:usb:1.2", answer = 1}]'
+    lines = parse_config(text, tmp_path / "tipring.toml").lines
+    assert [line.source.address for line in lines] == [str(tmp_path / "usb:a.wav"), "usb:1.2"]
