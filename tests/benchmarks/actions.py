@@ -1,4 +1,4 @@
-"""How soon a warning follows an alert, and what callers cost: `python -m tests.benchmarks.actions`."""
+"""How soon a warning follows an alert: `python -m tests.benchmarks.actions`."""
 
 import statistics
 import tempfile
@@ -11,7 +11,7 @@ import numpy as np
 
 from tests.rig.audiosocket_client import AudioSocketCall
 from tests.rig.boards import unused_port
-from tests.rig.daemon import Daemon, peak_megabytes
+from tests.rig.daemon import Daemon
 from tests.rig.speech import silence, synthetic
 from tests.rig.waiting import wait_until
 
@@ -40,18 +40,7 @@ def delays(folder):
             yield warned - datetime.fromisoformat(alert["time"]).timestamp(), warned - began - alert["end"]
 
 
-def start_up(folder, numbers):
-    (folder / "book.csv").write_text("Name,Phone\n" + "".join(f"A,(202) {2_000_000 + 7 * n}\n" for n in range(numbers)))
-    config = {"line": [{"name": "a", "source": f"audiosocket:{unused_port()}", "phrases": ["operator"]}]}
-    began = time.monotonic()
-    with Daemon(folder, config | ({"callers": {"known_files": "book.csv"}} if numbers else {})) as daemon:
-        daemon.ready()
-        return time.monotonic() - began, peak_megabytes(daemon.process.pid)
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         for since, seconds in zip(("the alert", "the phrase"), zip(*delays(Path(name)), strict=True), strict=True):
             print(f"from {since}: median {statistics.median(seconds):.3f} s, most {max(seconds):.3f} s")
-        for count in (0, 1000, 100_000):
-            print("{} numbers: listening after {:.1f} s, in {:.0f} MB".format(count, *start_up(Path(name), count)))
