@@ -85,7 +85,8 @@ class Config:
 
 
 def _has_secret(table: object) -> bool:
-    return any(key.secret and getattr(table, name) for name, key in settings_of(type(table)).items())
+    declared: type = type(table)
+    return any(key.secret and getattr(table, name) for name, key in settings_of(declared).items())
 
 
 def load_config(path: Path) -> Config:
