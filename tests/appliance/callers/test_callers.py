@@ -1,3 +1,4 @@
+import tracemalloc
 import weakref
 
 import phonenumbers
@@ -127,3 +128,21 @@ def test_any_countrys_number_is_found_however_it_is_written():
                 forms.append(phonenumbers.format_out_of_country_calling_number(example, "NU"))
                 for written, country in zip(forms, [region.lower()] * 3 + ["nu"], strict=True):
                     assert NumberSet([written], country).closeness(read_number(forms[0], country)) == 2, written
+
+
+@pytest.mark.parametrize(
+    ("head", "entry"),
+    [
+        ("", "BEGIN:VCARD\nFN:Mum \U0001f600\nTEL:202555{:04}\nPHOTO:" + f" {'A' * 74}\n" * 200 + "END:VCARD\n"),
+        ("Name,Phone,Notes\n", "Mum \U0001f600,202555{:04}," + "A" * 15_000 + "\n"),
+    ],
+    ids=["vcard", "csv"],
+)
+def test_an_export_is_never_held_whole(tmp_path, head, entry):
+    (path := tmp_path / "export").write_text(head + "".join(map(entry.format, range(300))))
+    tracemalloc.start()
+    try:
+        assert len(numbers_in(path)) == 300
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size
+    finally:
+        tracemalloc.stop()
