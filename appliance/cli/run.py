@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import logging
 import os
@@ -13,10 +12,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from appliance.errors import UserError
+from appliance.service import heap
 from appliance.service.paths import DEFAULT_PATH
 from appliance.service.workers.launcher import Launcher
-
-M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,8 +29,7 @@ def run(arguments: Namespace) -> int:
     # Until the daemon takes the signals over, there is nothing to reload or to flush.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    # A heap for each thread would cost megabytes, and under the interpreter lock it would gain nothing.
-    getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)(M_ARENA_MAX, 1)
+    heap.use_one_heap()
     launcher = Launcher()
     launcher.start_one_ahead()
     try:

@@ -16,7 +16,7 @@ from appliance.reporting.events import BOX, printable
 from appliance.reporting.output import BATCH
 from appliance.reporting.reporter import Reporter
 from appliance.reporting.zones import use_zone
-from appliance.service import journal
+from appliance.service import heap, journal
 from appliance.service.calls.unended import OpenCalls
 from appliance.service.clips import Clips
 from appliance.service.config.running import RunningConfig
@@ -30,6 +30,7 @@ TICK_SECONDS = 0.25
 FIRST_STATUS_SECONDS = 5
 STOP_SECONDS = 10
 EXPIRY_SECONDS = 600
+HANDED_OVER_SECONDS = 5  # after a change, by when the workers have their plans
 DEAF_SECONDS = START_SECONDS + 30  # with no worker heard for so long, the daemon leaves it to systemd to start afresh
 
 log = logging.getLogger(__name__)
@@ -147,6 +148,7 @@ class Daemon:
         elif not self.running.mistake:
             log.info("no lines yet; add one with `tipring console`")
         journal.notify("READY=1")
+        heap.give_back_unused()
 
     def _tell_systemd(self, now: float) -> None:
         if not journal.under_systemd():
@@ -182,6 +184,7 @@ class Daemon:
         use_zone(config.box.timezone)
         self._clips.settings = config.clips
         self._serve_config()
+        self._loop.call_later(HANDED_OVER_SECONDS, heap.give_back_unused)
         if (config.box.state_dir, config.box.realtime) != (old.box.state_dir, old.box.realtime):
             log.warning("a change of state_dir or realtime takes effect at the next start")
 
