@@ -52,7 +52,7 @@ def list_lists(control: Control) -> AllLists:
 
 @operation
 def show_list(control: Control, name: str, search: str = "") -> ListContents:
-    """What fits the search, in its text or in its sign."""
+    """The phrases that fit the search, or if none does, those whose sign does."""
     return _contents(control, name, _find(control, name), search)
 
 
@@ -164,7 +164,8 @@ def _about(control: Control, name: str) -> ListSummary:
 
 
 def _contents(control: Control, name: str, part: PhraseList, search: str = "") -> ListContents:
-    entries = [entry for entry in part.entries if fits(search, f"{entry.text} {entry.sign or ''}")]
+    entries = [entry for entry in part.entries if fits(search, entry.text)]
+    entries = entries or [entry for entry in part.entries if entry.sign and fits(search, entry.sign)]
     exceptions = [text for text in part.exceptions if fits(search, text)]
     weighted = any(entry.weight != 1 for entry in _find(control, name).entries)
     return ListContents(_about(control, name), entries, exceptions, part.alert, weighted)

@@ -19,7 +19,7 @@ _MOST_COMPARED = 500
 class LinePhrases(NamedTuple):
     line: str
     phrases: list[str]  # its own
-    lists: dict[str, tuple[str, ...]]
+    lists: dict[str, list[str]]
 
 
 class AllPhrases(NamedTuple):
@@ -41,7 +41,7 @@ class RemovedPhrase(NamedTuple):
 @operation
 def list_phrases(control: Control, line: str = "*") -> AllPhrases:
     written = control.running.written
-    lists = {each.name: {shared.name: shared.phrases for shared in each.lists} for each in control.config.lines}
+    lists = {each.name: {shared.name: list(shared.phrases) for shared in each.lists} for each in control.config.lines}
     names = written.line_names(line)
     return AllPhrases([LinePhrases(name, written.texts(_key(name)), lists.get(name, {})) for name in names])
 

@@ -73,7 +73,7 @@ def show(control: Control, name: str = "") -> Steps:
 
 @GROUP.command("list find LIST TEXT", "look phrases up in a list", "list find scam gift card", "list find scam secrecy")
 def find(control: Control, name: str, text: str) -> Steps:
-    """It shows the phrases that hold each of the words, or whose sign does. With * it shows all."""
+    """It shows the phrases that hold each of the words, or else those of such a sign. With * it shows all."""
     yield Data(found := lists.show_list(control, name, "" if text == "*" else text))
     yield from _entries(found) if text == "*" else _first_entries(found)
     if not (found.entries or found.exceptions):
