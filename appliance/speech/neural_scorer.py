@@ -48,14 +48,13 @@ def network_scorer(file: ModelFile, kernels: Pointer, phones: int) -> Pointer:
     return owned(made, lib.tr_scorer_free, file, c_layers, encoder, encoder_parts)
 
 
-def encoded(scorer: Pointer, features: Floats, frames: int) -> tuple[Floats, Floats]:
-    """The larger encoder's states and scores for each window of so many frames, from four rows of features a frame."""
+def encoded(scorer: Pointer, features: Floats, frames: int) -> Floats:
+    """The larger encoder's scores for each window of so many frames, from four rows of features a frame."""
     windows = len(features) // (4 * frames)
-    states = np.empty((windows, frames, 2 * lib.tr_scorer_encoder_width(scorer)), np.float32)
     scores = np.empty((windows, frames, lib.tr_scorer_outputs(scorer)), np.float32)
-    if not lib.tr_scorer_encode(scorer, pointer(features), windows, frames, pointer(states), pointer(scores)):
+    if not lib.tr_scorer_encode(scorer, pointer(features), windows, frames, pointer(scores)):
         raise ValueError("the encoder refused the windows")
-    return states, scores
+    return scores
 
 
 def _encoder(file: ModelFile) -> list[Pointer]:

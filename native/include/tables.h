@@ -5,11 +5,9 @@
 int32_t tr_scorer_outputs(const tr_scorer *scorer);
 int32_t tr_scorer_frame_samples(const tr_scorer *scorer);
 
-int32_t tr_scorer_encoder_width(const tr_scorer *scorer); /* 0 where it has no larger encoder */
-/* The scorer's larger encoder on features[windows][4 * frames][count]. It fills states[windows][2 * frames][width] and
- * scores[windows][frames][outputs], or returns false. */
-bool tr_scorer_encode(const tr_scorer *scorer, const float *features, int32_t windows, int32_t frames, float *states,
-                      float *scores);
+/* The scorer's larger encoder on features[windows][4 * frames][count]. It fills scores[windows][frames][outputs], or
+ * returns false. */
+bool tr_scorer_encode(const tr_scorer *scorer, const float *features, int32_t windows, int32_t frames, float *scores);
 
 /* A "search" that copies each frame's scores into table[most_frames][outputs], and counts them in *frames. */
 tr_search *tr_recorder_new(float *table, int32_t outputs, int32_t most_frames, int32_t *frames);

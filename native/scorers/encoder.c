@@ -1,4 +1,4 @@
-/* appliance/training/neural/second_look.py makes the weights. Rows are 20 ms up to the head, and 40 ms in it. */
+/* appliance/training/neural/look_network.py is the same network. Rows are 20 ms up to the head, and 40 ms in it. */
 #include "scorers/encoder.h"
 
 #include "include/tables.h"
@@ -159,18 +159,15 @@ void tr_encoding_step(tr_encoding *self, int most_rows) {
 
 bool tr_encoding_done(const tr_encoding *self) { return self->stage > head_stage(self->encoder->spec) + self->encoder->spec->block_count; }
 
-int32_t tr_scorer_encoder_width(const tr_scorer *scorer) { return scorer->encoder ? scorer->encoder->spec->smooth.outputs : 0; }
-
-bool tr_scorer_encode(const tr_scorer *scorer, const float *features, int32_t windows, int32_t frames, float *states, float *scores) {
+bool tr_scorer_encode(const tr_scorer *scorer, const float *features, int32_t windows, int32_t frames, float *scores) {
     const tr_encoder *encoder = scorer->encoder;
     tr_encoding *self = encoder && frames > 0 && frames <= TR_LOOK_FRAMES && frames % TR_TILE_ROWS == 0 ? tr_encoding_new(encoder) : NULL;
     if (!self) return false;
     const size_t in = (size_t)frames * TR_ENCODER_FRAME_ROWS * encoder->feature_count;
-    const size_t middle = (size_t)frames * 2 * width_of(self), out = (size_t)frames * scorer->outputs;
+    const size_t out = (size_t)frames * scorer->outputs;
     for (int32_t window = 0; window < windows; window++) {
         memcpy(self->features, features + window * in, in * sizeof(float));
         for (tr_encoding_begin(self, frames); !tr_encoding_done(self);) tr_encoding_step(self, TR_MOST_STEP_ROWS);
-        memcpy(states + window * middle, self->states, middle * sizeof(float));
         memcpy(scores + window * out, self->scores, out * sizeof(float));
     }
     free(self);

@@ -39,6 +39,10 @@ class Batch:
     posteriors: NDArray[np.float32]
     stretches: list[SpokenSpan]
 
+    def targets(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """The teacher's states and posteriors."""
+        return torch.from_numpy(self.states).to(device), torch.from_numpy(self.posteriors).to(device)
+
     def ctc_loss(self, scores: Tensor) -> Tensor:
         """For each frame, from log posteriors."""
         losses = ctc_losses(scores, [each.frames for each in self.stretches], [each.outputs for each in self.stretches])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -28,24 +29,21 @@ def distil(
     rate: float = 6e-4,
 ) -> None:
     """With Whisper's `positions`, the network also learns to do without them."""
-    device, use_bfloat16 = hardware.device(), hardware.fast_dtype() == torch.bfloat16
-    checks = held_out.fixed(_HELD_OUT_BATCHES)
+    device = hardware.device()
 
     @torch.compile(dynamic=False)
     def frame_losses(
         mel: Tensor, biases: list[Tensor], places: Tensor | None, states: Tensor, heard: Tensor
     ) -> list[Tensor]:
-        with torch.autocast(device.type, torch.bfloat16, enabled=use_bfloat16):
-            logits, guess = network(mel, biases, places)
+        logits, guess = network(mel, biases, places)
         scores = logits[_LATE:].float().log_softmax(1)
-        likeness = functional.cosine_similarity(guess[_LATE:].float(), states[:-_LATE])
-        spoken = (states[:-_LATE, 0] != 0).float()
-        return [scores, -(heard[:-_LATE] * scores).sum(1).mean(), (spoken - likeness).mean()]
+        return [scores, *imitation_losses(scores, guess[_LATE:], states[:-_LATE], heard[:-_LATE])]
 
     def measure(batch: Batch, places: Tensor | None) -> list[Tensor]:
-        """The CTC loss, and the two losses of imitation."""
-        targets = (torch.from_numpy(target).to(device) for target in (batch.states, batch.posteriors))
-        scores, *imitation = frame_losses(batch.mel.to(device), network.attention_biases(), places, *targets)
+        with hardware.autocast():
+            scores, *imitation = frame_losses(
+                batch.mel.to(device), network.attention_biases(), places, *batch.targets(device)
+            )
         return [batch.ctc_loss(scores), *imitation]
 
     def places_at(first: int, progress: float) -> Tensor | None:
@@ -56,13 +54,27 @@ def distil(
 
     def losses(rng: Generator, progress: float) -> dict[str, Tensor]:
         places = places_at(int(rng.integers(BATCH_FRAMES)), progress)
-        ctc, posterior_loss, state_loss = measure(batches.draw(rng), places)
-        imitation = min(2, 2.5 - 1.7 * progress)  # the teacher leads at first; the phones are what counts in the end
-        return {"ctc": ctc, "posteriors": 0.3 * posterior_loss, "states": imitation * state_loss}
+        return weighed_losses(measure(batches.draw(rng), places), progress)
 
-    def held_out_loss() -> float:
-        """In nats a phone."""
-        total = BATCH_FRAMES * sum(measure(batch, places_at(0, 1))[0].item() for batch in checks)
-        return total / sum(len(each.outputs) for batch in checks for each in batch.stretches)
+    check = held_out_loss(held_out, lambda batch: measure(batch, places_at(0, 1))[0])
+    optimise(network, losses, Schedule(minutes, rate, 1e-3, 6), checkpoint, check)
 
-    optimise(network, losses, Schedule(minutes, rate, 1e-3, 6), checkpoint, held_out_loss)
+
+def imitation_losses(scores: Tensor, guess: Tensor, states: Tensor, heard: Tensor) -> list[Tensor]:
+    """Of log posteriors against those that the teacher `heard`, and of a guess at its `states`."""
+    spoken = (states[:, 0] != 0).float()
+    return [-(heard * scores).sum(1).mean(), (spoken - functional.cosine_similarity(guess.float(), states)).mean()]
+
+
+def weighed_losses(losses: list[Tensor], progress: float) -> dict[str, Tensor]:
+    """From the CTC loss and the two of imitation."""
+    ctc, posterior_loss, state_loss = losses
+    imitation = min(2, 2.5 - 1.7 * progress)  # the teacher leads at first; the phones are what counts in the end
+    return {"ctc": ctc, "posteriors": 0.3 * posterior_loss, "states": imitation * state_loss}
+
+
+def held_out_loss(held_out: Batches, ctc_loss: Callable[[Batch], Tensor]) -> Callable[[], float]:
+    """A check that gives nats a phone, always on the same batches."""
+    checks = held_out.fixed(_HELD_OUT_BATCHES)
+    phones = sum(len(each.outputs) for batch in checks for each in batch.stretches)
+    return lambda: BATCH_FRAMES * sum(ctc_loss(batch).item() for batch in checks) / phones

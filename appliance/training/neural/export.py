@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from appliance.errors import UserError
 from appliance.speech.confidence import UNCALIBRATED
 from appliance.speech.model_file import ModelFile
 from appliance.speech.neural_model import NEURAL_KINDS, phone_set_of
 from appliance.speech.phones import ENGLISH, PhoneSet, Place
-from appliance.training.int8 import packed_matrix, unpacked_matrix
-from appliance.training.neural import student, whisper
+from appliance.training.neural import student
+from appliance.training.neural.stored_parts import Arrays, Parts, arrays_of, layer_parts, load_arrays
 
 _SPOTTING = {
     "beam": 14,
@@ -37,8 +34,6 @@ _RECOGNITION = {
     "phone_bonus": 2,
     "word_penalty": 2.5,  # more than the bonus, or a long "oh" would count as two
 }
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def export(network: student.Student, said: list[NDArray[np.int64]], phones: PhoneSet = ENGLISH) -> ModelFile:
@@ -66,18 +61,11 @@ def export(network: student.Student, said: list[NDArray[np.int64]], phones: Phon
 
 @torch.no_grad()
 def network_arrays(network: student.Student) -> Arrays:
-    arrays = _matrix("smooth", network.smooth) | _matrix("stack", network.stack) | _matrix("classify", network.phones)
-    tensors = {"window": torch.hann_window(200), "filters": student.narrowband_filters().T, "norm": _norm(network.norm)}
+    tensors = {"window": torch.hann_window(200), "filters": student.narrowband_filters().T}
     for index, layer in enumerate(network.each_layer()):
-        parts = ((each.weight, each.bias) for each in (layer.query, layer.key, layer.value))
-        arrays |= attention_matrix(f"{index}.attend", *parts)
-        for name, linear in (("out", layer.out), ("up", layer.up), ("down", layer.down)):
-            arrays |= _matrix(f"{index}.{name}", linear)
-        tensors[f"{index}.attention_norm"] = _norm(layer.attention_norm)
-        tensors[f"{index}.feed_norm"] = _norm(layer.feed_norm)
         tensors[f"{index}.bias"] = layer.attention_bias(student.CHUNK, student.WINDOW - student.CHUNK)
         tensors[f"{index}.taps"] = layer.taps
-    return arrays | {name: tensor.detach().contiguous().numpy() for name, tensor in tensors.items()}
+    return arrays_of(_parts(network) | tensors)
 
 
 @torch.no_grad()
@@ -87,32 +75,17 @@ def imported(file: ModelFile) -> student.Student:
         raise UserError("training can only go on from a model that `tipring train neural` made, such as en")
     sizes = len(file.arrays["smooth.scales"]), len(file.arrays["0.up.scales"]), phone_set_of(file).outputs
     network = student.Student(*sizes)
-
-    def put_matrix(name: str, *parts: nn.Linear) -> None:
-        weights, biases = (
-            torch.from_numpy(array).split(parts[0].out_features) for array in unpacked_matrix(name, file.arrays)
-        )
-        for part, weight, bias in zip(parts, weights, biases, strict=False):  # the rest is padding
-            part.load_state_dict({"weight": weight, "bias": bias})
-
-    def put_norm(name: str, norm: nn.LayerNorm) -> None:
-        norm.load_state_dict(dict(zip(("weight", "bias"), torch.tensor(file.arrays[name]), strict=True)))
-
-    for name, linear in (("smooth", network.smooth), ("stack", network.stack), ("classify", network.phones)):
-        put_matrix(name, linear)
-    put_norm("norm", network.norm)
+    load_arrays(_parts(network), file.arrays)
     ages = torch.arange(student.CHUNK)[:, None] + torch.arange(student.WINDOW, 0, -1)
     for index, layer in enumerate(network.each_layer()):
-        put_matrix(f"{index}.attend", layer.query, layer.key, layer.value)
-        for weights in layer.query.parameters():
-            weights.mul_(whisper.HEAD_SIZE**0.5)
-        for name, linear in (("out", layer.out), ("up", layer.up), ("down", layer.down)):
-            put_matrix(f"{index}.{name}", linear)
-        put_norm(f"{index}.attention_norm", layer.attention_norm)
-        put_norm(f"{index}.feed_norm", layer.feed_norm)
         layer.distance_bias[:, ages] = torch.tensor(file.arrays[f"{index}.bias"]) / student.BIAS_GAIN
         layer.taps.copy_(torch.tensor(file.arrays[f"{index}.taps"]))
     return network
+
+
+def _parts(network: student.Student) -> Parts:
+    ends: Parts = {"smooth": network.smooth, "stack": network.stack, "classify": network.phones, "norm": network.norm}
+    return ends | layer_parts(network.layers)
 
 
 def _rarity(said: list[NDArray[np.int64]], phones: PhoneSet) -> NDArray[np.float32]:
@@ -125,17 +98,3 @@ def _rarity(said: list[NDArray[np.int64]], phones: PhoneSet) -> NDArray[np.float
     smoothed = counts + 100 * overall / overall.sum()
     surprise = np.log(smoothed.sum(1, keepdims=True) / smoothed)
     return np.asarray(surprise / surprise[before, outputs].mean(), np.float32)
-
-
-def _norm(norm: nn.LayerNorm) -> Tensor:
-    return torch.stack([norm.weight, norm.bias])
-
-
-def _matrix(name: str, linear: nn.Linear) -> Arrays:
-    return packed_matrix(name, linear.weight.numpy(), linear.bias.numpy())
-
-
-def attention_matrix(name: str, *parts: tuple[Tensor, Tensor]) -> Arrays:
-    """From the weights and biases of the queries, keys and values. The queries take on attention's scale."""
-    joined = (torch.cat([query * whisper.HEAD_SIZE**-0.5, *others]) for query, *others in zip(*parts, strict=True))
-    return packed_matrix(name, *(each.numpy() for each in joined))

@@ -21,6 +21,10 @@ def fast_dtype() -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def autocast() -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
+
+
 def on_every_core(job: Callable[[int, int], None]) -> None:
     """Run job(rank, count) in one single-threaded process a core, or once on a GPU.
 

@@ -1,4 +1,4 @@
-"""A small network that reads phones from the states of a frozen encoder."""
+"""A small network that reads phones from the states of an encoder."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from appliance.speech.phones import ENGLISH
 from appliance.training.neural import hardware
+from appliance.training.neural.student import soft_relu
 
 _WIDTH, _BLOCKS = 320, 3
 
@@ -20,11 +21,11 @@ class PhoneHead(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         """Log posteriors, from [..., frames, inputs]. Block n joins each frame with those n before and after it."""
-        with torch.autocast(states.device.type, torch.bfloat16, enabled=hardware.fast_dtype() == torch.bfloat16):
+        with hardware.autocast():
             rows = self.first(states)
             for reach, block in enumerate(self.blocks, 1):
                 padded = functional.pad(functional.layer_norm(rows, (_WIDTH,)), (0, 0, reach, reach))
                 joined = torch.cat([padded.narrow(-2, step * reach, rows.shape[-2]) for step in range(3)], -1)
-                rows = rows + functional.gelu(block(joined))
+                rows = rows + soft_relu(block(joined))
             logits: Tensor = self.last(functional.layer_norm(rows, (_WIDTH,)))
         return logits.float().log_softmax(-1)

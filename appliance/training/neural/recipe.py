@@ -22,7 +22,7 @@ from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitati
 from appliance.training.neural.distil import distil
 from appliance.training.neural.export import export, imported
 from appliance.training.neural.labels import Labelled, labelled_recordings
-from appliance.training.neural.second_look import with_second_look
+from appliance.training.neural.second_look import trained_look, with_doubt_fitted, with_look
 from appliance.training.neural.student import Student, from_whisper
 from appliance.training.neural.teacher import write_shards
 from appliance.training.neural.transcription import Transcriber
@@ -36,7 +36,7 @@ from appliance.training.rejection_fit import with_rejection_fitted
 _LEAST_WORDS = 150
 _HEAD_SHARE, _MOST_HEAD_MINUTES = 0.02, 4  # of the training time, for the layers that read phones from the teacher
 _UNCUT_SHARE = 0.15  # of the training time, in which Whisper learns to stream and shows which units it then needs
-_LOOK_SHARE = 0.1  # of the training time, and on top of it
+_LOOK_SHARE = 0.25  # of the training time, and on top of it
 _CUT_BATCHES, _PHONE_BATCHES = 8, 60
 
 
@@ -73,11 +73,13 @@ def train(
     if transcriber.folding:  # English has a model of its own, and far more speech: it would set the confidence
         held_out = [each for each in held_out if code_of(each.utterance.language) != "en"] or held_out
     speech = [Spoken(each.audio, each.words) for each in held_out]
-    network = trained(network, batches, Batches(held_out, noises), work, minutes)
+    checks = Batches(held_out, noises)
+    network = trained(network, batches, checks, work, minutes)
     file = finished(network, recordings, speech, noises, transcriber)
     yield (file := replace(file, arrays=file.arrays | word_arrays))  # last, so that no decoy hides a trial's candidate
     if large:
-        yield with_second_look(file, batches, speech, noises, _LOOK_SHARE * minutes, work / "look.pt")
+        look = trained_look(start, batches, checks, work, _LOOK_SHARE * minutes)
+        yield with_doubt_fitted(with_look(file, look), speech, noises)
 
 
 def _transcriber(utterances: list[CorpusEntry], start: ModelFile | None) -> Transcriber:

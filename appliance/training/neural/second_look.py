@@ -1,11 +1,11 @@
-"""Adds a second look to a finished model: Whisper base's frozen encoder, a head for phones, and their weight."""
+"""Adds a second look to a finished model: trains the larger network, stores it, and weighs its opinion."""
 
 from __future__ import annotations
 
 import logging
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,26 +14,23 @@ from numpy.random import Generator
 from torch import Tensor
 
 from appliance.speech.decoder import Decoder
-from appliance.speech.model import Doubt, Model, model_from
+from appliance.speech.model import Doubt, model_from
 from appliance.speech.model_file import ModelFile
-from appliance.speech.neural_scorer import LOOK, encoded
+from appliance.speech.neural_model import phone_set_of
+from appliance.speech.neural_scorer import LOOK
 from appliance.speech.spotting import Hit
 from appliance.training.calibration import logistic_fit
-from appliance.training.int8 import packed_matrix
-from appliance.training.neural import hardware, student, whisper
+from appliance.training.neural import hardware, look_network, student
 from appliance.training.neural.batches import Batch, Batches
-from appliance.training.neural.export import Arrays, attention_matrix
-from appliance.training.neural.head import PhoneHead
+from appliance.training.neural.distil import held_out_loss, imitation_losses, weighed_losses
+from appliance.training.neural.look_network import LookNetwork
 from appliance.training.neural.optimiser import Schedule, optimise
+from appliance.training.neural.stored_parts import Parts, arrays_of, layer_parts, load_arrays
 from appliance.training.noises import Noises
 from appliance.training.phrase_trials import HeardSpeech, Spoken
-from native._decoder import lib
 
-SOURCE, WIDTH = "openai/whisper-base", 512
-_LAYERS = 5  # the sixth is further from the teacher's states than the fifth
-_PEAK, _RANGE = 1.2, 2.0  # Whisper's features of ordinary speech peak about there, and it floors them 80 dB lower
-_WINDOW_FRAMES = (30, 36, 48, 72)  # as long as most looks are; each divides a batch
-_USES, _KEPT_BATCHES = 4, 500  # encoding a batch costs five times as much as learning from it
+_WINDOW_FRAMES = (32, 60)  # most looks are between these long; each divides a batch
+_READERS_SHARE, _MOST_READERS_MINUTES = 0.3, 8  # of the time: until they are of use, their errors would upset the rest
 _LISTS, _LIST_SIZE = 3, 600
 # A first logit outside the first pair is seldom overturned; a second one tells no more outside the second.
 _DOUBT = Doubt(least=-6.5, most=4.5, least_second=-9, most_second=8)
@@ -41,67 +38,63 @@ _DOUBT = Doubt(least=-6.5, most=4.5, least_second=-9, most_second=8)
 log = logging.getLogger(__name__)
 
 
-def with_second_look(
-    file: ModelFile, batches: Batches, speech: Sequence[Spoken], noises: Noises, minutes: float, checkpoint: Path
-) -> ModelFile:
-    head = PhoneHead(2 * WIDTH, batches.outputs)
-    train_head(head, model_from(with_encoder(file, head)), batches, minutes, checkpoint)
-    return with_doubt_fitted(with_encoder(file, head), speech, noises)
+def trained_look(
+    start: ModelFile | None, batches: Batches, held_out: Batches, work: Path, minutes: float
+) -> LookNetwork:
+    """On from the second look of `start`, or from Whisper if it has none."""
+    network = imported_look(start) if start and LOOK in start.settings else look_network.from_whisper(batches.outputs)
+    device, readers = hardware.device(), network.readers
+    encode = torch.compile(network, dynamic=False)
+
+    def measure(batch: Batch, frames: int, frozen: bool = False) -> list[Tensor]:
+        windows = batch.mel.to(device).view(-1, student.STACKED * frames, student.MEL_BINS)
+        with hardware.autocast():
+            with torch.set_grad_enabled(not frozen):
+                states = encode(windows)
+            scores, guess = readers.phones(states).flatten(0, 1), readers.imitation(states).flatten(0, 1)
+        return [batch.ctc_loss(scores), *imitation_losses(scores, guess, *batch.targets(device))]
+
+    def losses(rng: Generator, progress: float, frozen: bool = False) -> dict[str, Tensor]:
+        return weighed_losses(measure(batches.draw(rng), int(rng.choice(_WINDOW_FRAMES)), frozen), progress)
+
+    check = held_out_loss(held_out, lambda batch: measure(batch, _WINDOW_FRAMES[-1])[0])
+    first_minutes = min(_READERS_SHARE * minutes, _MOST_READERS_MINUTES)
+    network.to(device)
+    optimise(readers, partial(losses, frozen=True), Schedule(first_minutes, 2e-3, 2e-3, 1), work / "readers.pt")
+    optimise(network, losses, Schedule(minutes - first_minutes, 2.5e-4, 3e-4, 3), work / "second_look.pt", check)
+    return network
 
 
-@torch.no_grad()
-def with_encoder(file: ModelFile, head: PhoneHead) -> ModelFile:
-    source = whisper.encoder_weights(SOURCE)
-    first, second = source["conv1.weight"], source["conv2.weight"]
-    empty_bins = (_PEAK - _RANGE) * first[:, student.MEL_BINS :].sum((1, 2))  # those above 4 kHz
-    matrices = {
-        "smooth": (first[:, : student.MEL_BINS].mT.flatten(1), source["conv1.bias"] + empty_bins),
-        "halve": (second.mT.flatten(1), source["conv2.bias"]),
-        "join": (head.first.weight, head.first.bias),
-        "classify": (head.last.weight, head.last.bias),
-    }
-    for index, block in enumerate(head.blocks):
-        matrices[f"block{index}"] = block.get_parameter("weight"), block.get_parameter("bias")
-    tensors = {"positions": source["embed_positions.weight"][: 2 * lib.TR_LOOK_FRAMES]}
-    tensors |= {"norm": _plain_norm(WIDTH), "head_norm": _plain_norm(head.last.in_features)}
-    arrays: Arrays = {}
-    for index in range(_LAYERS):
-        layer = whisper.layer_weights(source, index)
-        matrices |= {f"{index}.{name}": layer[name] for name in ("out", "up", "down")}
-        tensors |= {f"{index}.{name}": torch.stack(layer[name]) for name in ("attention_norm", "feed_norm")}
-        arrays |= attention_matrix(f"{index}.attend", layer["query"], layer["key"], layer["value"])
-    for name, (weights, biases) in matrices.items():
-        arrays |= packed_matrix(name, weights.numpy(), biases.numpy())
-    arrays |= {name: tensor.numpy() for name, tensor in tensors.items()}
-    look = {"layer_count": _LAYERS, "heads": WIDTH // whisper.HEAD_SIZE, "block_count": len(head.blocks)}
-    settings = {LOOK: look | {"peak": _PEAK, "range": _RANGE, "doubt": _DOUBT._asdict()}}
-    named = {f"{LOOK}.{name}": array for name, array in arrays.items()}
-    return ModelFile(file.kind, file.settings | settings, file.arrays | named)
+def with_look(file: ModelFile, network: LookNetwork) -> ModelFile:
+    """Its opinion is not yet weighed."""
+    head = network.readers.phones
+    plain_norms: Parts = {"norm": _plain_norm(look_network.WIDTH), "head_norm": _plain_norm(head.last.in_features)}
+    look = {"layer_count": look_network.LAYERS, "heads": look_network.HEADS, "block_count": len(head.blocks)}
+    settings = look | {"peak": look_network.PEAK, "range": look_network.RANGE, "doubt": _DOUBT._asdict()}
+    arrays = arrays_of(_in_look(plain_norms) | _parts(network))
+    return ModelFile(file.kind, file.settings | {LOOK: settings}, file.arrays | arrays)
+
+
+def imported_look(file: ModelFile) -> LookNetwork:
+    """All but the layer that imitates the teacher, which no model file holds."""
+    network = LookNetwork(phone_set_of(file).outputs)
+    load_arrays(_parts(network), file.arrays)
+    return network
+
+
+def _parts(network: LookNetwork) -> Parts:
+    head = network.readers.phones
+    parts: Parts = {"smooth": network.smooth, "halve": network.halve, "positions": network.positions}
+    parts |= {"join": head.first, "classify": head.last} | {f"block{n}": each for n, each in enumerate(head.blocks)}
+    return _in_look(parts | layer_parts(network.layers))
+
+
+def _in_look(parts: Parts) -> Parts:
+    return {f"{LOOK}.{name}": part for name, part in parts.items()}
 
 
 def _plain_norm(width: int) -> Tensor:
     return torch.stack([torch.ones(width), torch.zeros(width)])
-
-
-def train_head(head: PhoneHead, model: Model, batches: Batches, minutes: float, checkpoint: Path) -> None:
-    """The decoder encodes the windows: it is twice as fast as PyTorch, and the head learns its rounding."""
-    kept: deque[tuple[Tensor, Tensor, Batch]] = deque(maxlen=_KEPT_BATCHES)
-
-    def losses(rng: Generator, _progress: float) -> dict[str, Tensor]:
-        if fresh := not kept or rng.random() < 1 / _USES:
-            batch = batches.draw(rng)
-            states = torch.from_numpy(
-                encoded(model.scorer, batch.mel.numpy(), int(rng.choice(_WINDOW_FRAMES)))[0]
-            ).half()
-            lean = replace(
-                batch, mel=torch.empty(0), states=np.empty(0, np.float32), posteriors=np.empty(0, np.float32)
-            )
-            kept.append((states, torch.from_numpy(batch.posteriors).half(), lean))
-        states, heard, batch = kept[-1 if fresh else int(rng.integers(len(kept)))]
-        scores = head(states.to(hardware.device(), torch.float32)).flatten(0, 1)
-        return {"ctc": batch.ctc_loss(scores), "posteriors": -0.5 * (heard.to(scores) * scores).sum(1).mean()}
-
-    optimise(head, losses, Schedule(minutes, 2e-3, 2e-3, 3), checkpoint)
 
 
 def with_doubt_fitted(file: ModelFile, speech: Sequence[Spoken], noises: Noises) -> ModelFile:

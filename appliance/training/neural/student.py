@@ -123,8 +123,5 @@ def from_whisper(outputs: int = ENGLISH.outputs) -> tuple[Student, Tensor]:
     weights["smooth.bias"] = source["conv1.bias"] + silent_band * first[:, MEL_BINS:].sum((1, 2))
     weights["stack.weight"] = torch.cat([second[0], second[1], second[2] + second[0], second[1] + second[2]], 1) / 2
     weights["stack.bias"] = source["conv2.bias"]
-    for index in range(len(DELAYS)):
-        for name, pair in whisper.layer_weights(source, index).items():
-            weights[f"layers.{index}.{name}.weight"], weights[f"layers.{index}.{name}.bias"] = pair
-    student.load_state_dict(weights)
+    student.load_state_dict(weights | whisper.layer_weights(source, len(DELAYS)))
     return student, source["embed_positions.weight"].unflatten(0, (-1, 2)).mean(1)

@@ -35,14 +35,15 @@ def _weights(name: str, prefix: str) -> dict[str, Tensor]:
         return {key.removeprefix(prefix): file.get_tensor(key).float() for key in names if key.startswith(prefix)}
 
 
-def layer_weights(source: dict[str, Tensor], index: int) -> dict[str, tuple[Tensor, Tensor]]:
-    """The weights and biases of each part of a layer, by the student's names."""
+def layer_weights(source: dict[str, Tensor], count: int) -> dict[str, Tensor]:
+    """Those of the first layers, by the names in our networks."""
     names = {"attention_norm": "self_attn_layer_norm", "feed_norm": "final_layer_norm", "up": "fc1", "down": "fc2"}
     names |= {ours: f"self_attn.{ours[0]}_proj" for ours in ("query", "key", "value")} | {"out": "self_attn.out_proj"}
     parts = {}
-    for ours, theirs in names.items():
-        weights = source[f"layers.{index}.{theirs}.weight"]
-        parts[ours] = weights, source.get(f"layers.{index}.{theirs}.bias", torch.zeros(len(weights)))
+    for layer in (f"layers.{index}" for index in range(count)):
+        for ours, theirs in names.items():
+            parts[f"{layer}.{ours}.weight"] = weights = source[f"{layer}.{theirs}.weight"]
+            parts[f"{layer}.{ours}.bias"] = source.get(f"{layer}.{theirs}.bias", torch.zeros(len(weights)))
     return parts
 
 
