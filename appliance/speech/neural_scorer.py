@@ -85,6 +85,7 @@ def _matrix(file: ModelFile, name: str) -> dict[str, Any]:
         "biases": _floats(file, f"{name}.biases", outputs),
         "inputs": 4 * weights.shape[1],
         "outputs": outputs,
+        "narrow": lib.tr_weights_are_narrow(pointer(weights), weights.size),
     }
 
 

@@ -11,7 +11,14 @@ typedef struct {
     const float *biases; /* [outputs] */
     int32_t inputs;      /* a multiple of 32 */
     int32_t outputs;     /* a multiple of 64 */
+    bool narrow;         /* whether tr_weights_are_narrow */
 } tr_matrix;
+
+/* A run is so many inputs. Its halves are the first two of each four inputs, and the last two. Weights are narrow if
+ * those of one sign sum to at most 128 in each half of each run. AVX2 then keeps a whole run's sum in 16 bits, which
+ * is faster and gives the same result. Plain NEON would gain nothing, as it waits for its multiplier. */
+enum { TR_RUN = 16 };
+bool tr_weights_are_narrow(const int8_t *weights, int64_t count);
 
 typedef struct {
     const float *attention_norm, *feed_norm; /* [2][width]: gains, then shifts */

@@ -10,10 +10,19 @@
 #define CODE_OFFSET 128
 #include "kernels/vectors.h"
 
-INLINE ints dot(ints sums, const ints *weights, const uint8_t *codes) {
-    __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(*(const loose_int *)codes), (__m256i)weights[0]);
-    return sums + (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+#define ADDS_IN_16_BITS
+typedef __m256i run_sums;
+INLINE run_sums run_begin(ints weights, const uint8_t *codes) {
+    return _mm256_maddubs_epi16(_mm256_set1_epi32(*(const loose_int *)codes), (__m256i)weights);
 }
+INLINE run_sums run_add(run_sums sums, ints weights, const uint8_t *codes) {
+    /* With the intrinsic, GCC makes all of a run's products first, and runs out of registers. */
+    __asm__ volatile("vpaddw %1, %0, %0" : "+x"(sums) : "x"(run_begin(weights, codes)));
+    return sums;
+}
+INLINE ints run_end(ints sums, run_sums run) { return sums + (ints)_mm256_madd_epi16(run, _mm256_set1_epi16(1)); }
+INLINE ints dot(ints sums, const ints *weights, const uint8_t *codes) { return run_end(sums, run_begin(weights[0], codes)); }
+
 INLINE floats lesser(floats a, floats b) { return _mm256_min_ps(a, b); }
 INLINE floats greater(floats a, floats b) { return _mm256_max_ps(a, b); }
 INLINE ints load_bytes(const uint8_t *from) { return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from)); }

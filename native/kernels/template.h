@@ -5,7 +5,9 @@
  *   GROUPS            groups of four inputs that dot() takes at once
  *   CODE_OFFSET       see tr_kernels.code_offset
  *   dot(sums, weights, codes), lesser(a, b), greater(a, b), store_codes(to, values), load_bytes(from),
- *                     on the types of vectors.h */
+ *                     on the types of vectors.h
+ * Where it is faster, it also defines ADDS_IN_16_BITS, and for narrow weights:
+ *   run_sums, run_begin(weights, codes), run_add(run, weights, codes), run_end(sums, run) */
 
 #define KERNEL static TARGET
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -72,31 +74,52 @@ KERNEL tr_range quantise(const float *row, int size, uint8_t *codes) {
     return range;
 }
 
-INLINE void sum_tile(const tr_matrix *matrix, const uint8_t *codes, int column, ints sums[TR_TILE_ROWS][TILE_VECTORS]) {
+typedef ints tile[TR_TILE_ROWS][TILE_VECTORS];
+
+/* Those of four inputs, for one of a tile's vectors. `panel` has its first column's. */
+INLINE ints weights_at(const int8_t *panel, size_t inputs, size_t vector, size_t input) {
+    return *(const loose_ints *)(panel + vector * LANES / PANEL * PANEL * inputs + vector * LANES % PANEL * 4 + input * PANEL);
+}
+
+INLINE void add_groups(const int8_t *panel, const uint8_t *codes, size_t inputs, size_t first, tile sums) {
+    ints weights[TILE_VECTORS][GROUPS];
+    UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++)
+        UNROLLED for (int group = 0; group < GROUPS; group++) weights[vector][group] = weights_at(panel, inputs, vector, first + 4 * group);
+    UNROLLED for (size_t row = 0; row < TR_TILE_ROWS; row++)
+        UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++)
+            sums[row][vector] = dot(sums[row][vector], weights[vector], codes + row * inputs + first);
+}
+
+#ifdef ADDS_IN_16_BITS
+INLINE void add_run(const int8_t *panel, const uint8_t *codes, size_t inputs, size_t first, tile sums) {
+    run_sums runs[TR_TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (size_t step = 0; step < TR_RUN; step += 4)
+        UNROLLED for (size_t row = 0; row < TR_TILE_ROWS; row++)
+            UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++) {
+                const ints weights = weights_at(panel, inputs, vector, first + step);
+                const uint8_t *own = codes + row * inputs + first + step;
+                runs[row][vector] = step ? run_add(runs[row][vector], weights, own) : run_begin(weights, own);
+            }
+    UNROLLED for (int row = 0; row < TR_TILE_ROWS; row++)
+        UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++) sums[row][vector] = run_end(sums[row][vector], runs[row][vector]);
+}
+#endif
+
+/* Not inlined, so that the inner loop has every register to itself. */
+KERNEL __attribute__((noinline)) void sum_tile(const tr_matrix *matrix, const uint8_t *codes, int column, tile out) {
     const size_t inputs = (size_t)matrix->inputs;
     const int8_t *panel = matrix->weights + (size_t)(column / PANEL) * PANEL * inputs + column % PANEL * 4;
+    size_t first = 0;
+    tile sums;
     UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++) {
         ints cancelled = *(const loose_ints *)(matrix->sums + column + vector * LANES) * -CODE_OFFSET;
         UNROLLED for (int row = 0; row < TR_TILE_ROWS; row++) sums[row][vector] = cancelled;
     }
-    for (size_t input = 0; input < inputs; input += 4 * GROUPS) {
-        ints weights[TILE_VECTORS][GROUPS];
-        UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++) {
-            const int8_t *from = panel + vector * LANES / PANEL * PANEL * inputs + vector * LANES % PANEL * 4;
-            UNROLLED for (int group = 0; group < GROUPS; group++)
-                weights[vector][group] = *(const loose_ints *)(from + (input + 4 * group) * PANEL);
-        }
-        UNROLLED for (int row = 0; row < TR_TILE_ROWS; row++)
-            UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++)
-                sums[row][vector] = dot(sums[row][vector], weights[vector], codes + row * inputs + input);
-    }
-}
-
-/* Not inlined, so that the inner loop has every register to itself. */
-KERNEL __attribute__((noinline)) void store_tile_sums(const tr_matrix *matrix, const uint8_t *codes, int column,
-                                                      ints out[TR_TILE_ROWS][TILE_VECTORS]) {
-    ints sums[TR_TILE_ROWS][TILE_VECTORS];
-    sum_tile(matrix, codes, column, sums);
+#ifdef ADDS_IN_16_BITS
+    if (matrix->narrow)
+        for (; first < inputs; first += TR_RUN) add_run(panel, codes, inputs, first, sums);
+#endif
+    for (; first < inputs; first += 4 * GROUPS) add_groups(panel, codes, inputs, first, sums);
     UNROLLED for (int row = 0; row < TR_TILE_ROWS; row++)
         UNROLLED for (int vector = 0; vector < TILE_VECTORS; vector++) out[row][vector] = sums[row][vector];
 }
@@ -107,8 +130,8 @@ INLINE void multiply_as(const tr_matrix *matrix, const uint8_t *codes, const tr_
     /* Columns outermost: their weights come from memory once, and then serve every tile from the cache. */
     for (int column = 0; column < outputs; column += TILE_COLUMNS)
         for (int first = 0; first < rows; first += TR_TILE_ROWS) {
-            ints sums[TR_TILE_ROWS][TILE_VECTORS];
-            store_tile_sums(matrix, codes + (size_t)first * matrix->inputs, column, sums);
+            tile sums;
+            sum_tile(matrix, codes + (size_t)first * matrix->inputs, column, sums);
             for (int vector = 0; vector < TILE_VECTORS; vector++) {
                 int at = column + vector * LANES;
                 floats totals = to_floats(*(const loose_ints *)(matrix->sums + at));

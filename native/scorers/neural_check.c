@@ -22,6 +22,23 @@ static bool panel_is_sound(const int8_t *weights, int inputs, const int32_t *sum
     return largest <= 128;
 }
 
+bool tr_weights_are_narrow(const int8_t *weights, int64_t count) {
+    int16_t largest = 0;
+    for (; count >= TR_RUN * PANEL; count -= TR_RUN * PANEL) {
+        int16_t sizes[GROUP_BYTES / 2] = {0}, totals[GROUP_BYTES / 2] = {0};
+        for (int group = 0; group < TR_RUN / 4; group++, weights += GROUP_BYTES)
+            for (int half = 0; half < GROUP_BYTES / 2; half++) {
+                sizes[half] += abs(weights[2 * half]) + abs(weights[2 * half + 1]);
+                totals[half] += weights[2 * half] + weights[2 * half + 1];
+            }
+        for (int half = 0; half < GROUP_BYTES / 2; half++) {
+            const int16_t of_one_sign = (int16_t)(sizes[half] + abs(totals[half])) / 2;
+            largest = of_one_sign > largest ? of_one_sign : largest;
+        }
+    }
+    return largest <= 128;
+}
+
 static bool matrix_is(const tr_matrix *matrix, int inputs, int outputs) {
     if (matrix->inputs != inputs || matrix->outputs != outputs) return false;
     if (!within(inputs, 1, MOST_SIZE) || !within(outputs, 1, MOST_SIZE) || inputs % TR_SPAN || outputs % 64) return false;

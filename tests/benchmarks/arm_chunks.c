@@ -10,7 +10,7 @@ static int8_t weights[WIDTH * HIDDEN];
 static const char silence[8 * CHUNK_BYTES];
 
 static tr_matrix matrix(int inputs, int outputs) {
-    return (tr_matrix){weights, (const int32_t *)zeros, zeros, zeros, inputs, outputs};
+    return (tr_matrix){weights, (const int32_t *)zeros, zeros, zeros, inputs, outputs, true};
 }
 
 int main(int count, char **arguments) {

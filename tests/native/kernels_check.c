@@ -22,25 +22,26 @@ static void require(bool holds, const tr_kernels *kernels, const char *what) {
     exit(1);
 }
 
-/* Each pair of weights is at its limit, where 16-bit sums come nearest to overflowing. */
-static tr_matrix make_matrix(int inputs, pattern kind) {
+/* Each pair of weights is at its limit, or each half of a run, where 16-bit sums come nearest to overflowing. */
+static tr_matrix make_matrix(int inputs, pattern kind, bool narrow) {
+    const int pair_limit = narrow ? 128 / (TR_RUN / 4) : 128;
     memset(weight_sums, 0, sizeof weight_sums);
     for (int output = 0; output < OUTPUTS; output++)
         for (int input = 0; input < inputs; input++) {
-            int size = input % 2 ? 128 - abs(plain[output][input - 1]) : 1 + rand() % 127;
+            int size = input % 2 ? pair_limit - abs(plain[output][input - 1]) : 1 + rand() % (pair_limit - 1);
             plain[output][input] = (int8_t)((kind == RANDOM ? rand() : output) % 2 ? size : -size);
             packed[output / 16 * 16 * inputs + input / 4 * 64 + output % 16 * 4 + input % 4] = plain[output][input];
             weight_sums[output] += plain[output][input];
         }
-    return (tr_matrix){packed, weight_sums, numbers, numbers + OUTPUTS, inputs, OUTPUTS};
+    return (tr_matrix){packed, weight_sums, numbers, numbers + OUTPUTS, inputs, OUTPUTS, narrow};
 }
 
 static void set_codes(const tr_kernels *kernels) {
     for (int at = 0; at < ROWS * INPUTS; at++) codes[at] = (uint8_t)(signed_codes[at] + kernels->code_offset);
 }
 
-static void check_sums(const tr_kernels *kernels, int inputs, int rows, pattern kind) {
-    tr_matrix matrix = make_matrix(inputs, kind);
+static void check_sums(const tr_kernels *kernels, int inputs, int rows, pattern kind, bool narrow) {
+    tr_matrix matrix = make_matrix(inputs, kind, narrow);
     for (int at = 0; at < ROWS * INPUTS; at++) signed_codes[at] = (int8_t)(kind == RANDOM ? rand() % 255 - 127 : kind == HIGHEST ? 127 : -127);
     set_codes(kernels);
     kernels->multiply(&matrix, codes, ranges, rows, TR_RAW_SUMS, sums);
@@ -80,7 +81,7 @@ static void run_float_kernels(const tr_kernels *kernels, const tr_matrix *matrix
 }
 
 static void check_floats(const tr_kernels *kernels) {
-    tr_matrix matrix = make_matrix(96, RANDOM);
+    tr_matrix matrix = make_matrix(96, RANDOM, false);
     for (int at = 0; at < ROWS * INPUTS; at++) signed_codes[at] = (int8_t)(rand() % 255 - 127);
     run_float_kernels(&tr_kernels_scalar, &matrix, results[0]);
     run_float_kernels(kernels, &matrix, results[1]);
@@ -92,11 +93,12 @@ int main(void) {
     for (int at = 0; at < ROWS * INPUTS; at++) numbers[at] = rand() % 8000 / 1000.0f - 4;
     for (int row = 0; row < ROWS; row++) ranges[row] = (tr_range){1e-5f * (row + 1), 1e-4f * row};
     for (int rank = 0; tr_kernels_at(rank); rank++) {
-        for (pattern kind = RANDOM; kind < PATTERNS; kind++) {
-            check_sums(tr_kernels_at(rank), 32, 1, kind);
-            check_sums(tr_kernels_at(rank), 224, 17, kind);
-            check_sums(tr_kernels_at(rank), INPUTS, 7, kind);
-        }
+        for (pattern kind = RANDOM; kind < PATTERNS; kind++)
+            for (int narrow = 0; narrow < 2; narrow++) {
+                check_sums(tr_kernels_at(rank), 32, 1, kind, narrow);
+                check_sums(tr_kernels_at(rank), 224, 17, kind, narrow);
+                check_sums(tr_kernels_at(rank), INPUTS, 7, kind, narrow);
+            }
         check_quantising(tr_kernels_at(rank));
         check_floats(tr_kernels_at(rank));
         puts(tr_kernels_name(tr_kernels_at(rank)));

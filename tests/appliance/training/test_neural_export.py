@@ -39,8 +39,8 @@ def logits_of(network, mel):
 def test_the_c_scorer_follows_pytorch(network, kernels):
     frames, late = 3 * student.BLOCK, sum(student.DELAYS)
     samples = prompt("demo-congrats")[: frames * 320]
-    logits = logits_of(network, mel_of(samples))[late:].numpy()
     file = export(network, [np.arange(100)])
+    logits = logits_of(imported(file), mel_of(samples))[late:].numpy()
     file.settings.update(place_weight=1.0, gate={})
 
     scores = score_table(model_from(file, kernels), samples)[: frames - late, : ENGLISH.outputs]
@@ -48,7 +48,7 @@ def test_the_c_scorer_follows_pytorch(network, kernels):
     difference = scores - logits
     difference -= difference.mean(1, keepdims=True)
     assert logits.std(0).mean() > 1
-    assert difference.std() < 0.05 * logits.std(0).mean()
+    assert difference.std() < 0.04 * logits.std(0).mean()
     assert np.abs(difference).max() < 0.3 * logits.std(0).mean()
     assert np.array_equal(scores.max(1), np.zeros(len(scores)))
 
@@ -56,7 +56,7 @@ def test_the_c_scorer_follows_pytorch(network, kernels):
 def test_training_can_go_on_from_a_model_file(network):
     mel = mel_of(prompt("demo-congrats")[: 3 * student.BLOCK * 320])
     before, after = logits_of(network, mel), logits_of(imported(export(network, [np.arange(100)])), mel)
-    assert (after - before).std() < 0.05 * before.std(0).mean()
+    assert (after - before).std() < 0.1 * before.std(0).mean()  # the rounding of the weights
 
 
 def test_cutting_units_that_repeat_others_loses_nothing():
