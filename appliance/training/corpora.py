@@ -6,15 +6,18 @@ import csv
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from appliance.errors import UserError
 from appliance.speech.multilingual.catalogue import code_of
+from appliance.text_files import read_text
 from firmware_iface.recording import recordings_under
 
 HELD_OUT_PERCENT = 6
+_MOST_MEGABYTES = 1000  # of one table of transcripts
 _EVEN_SHARE, _MOST_HELD_OUT = 0.16, 1000  # of a language's transcribed recordings
 _MOST_COUNTED = 50  # of one speaker's, so that all the others are not held out to match one who reads for hours
 
@@ -71,8 +74,20 @@ def read_corpus(folder: Path, language: str = "en") -> list[CorpusEntry]:
     raise UserError(f"{folder}: holds no recordings")
 
 
+def _files(folder: Path, pattern: str) -> list[Path]:
+    """Without hidden ones, such as those that macOS leaves beside each file."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
 def _lines(path: Path) -> list[str]:
-    return [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
+    return [line.strip() for line in read_text(path, megabytes=_MOST_MEGABYTES).split("\n") if line.strip()]
+
+
+def _rows(table: Path, columns: Sequence[str], **dialect: Any) -> Iterator[dict[str, str]]:
+    rows = csv.DictReader(_lines(table), restval="", **dialect)
+    if missing := [name for name in columns if name not in (rows.fieldnames or ())]:
+        raise UserError(f"{table}: has no column {missing[0]}")
+    return rows
 
 
 def _keyed(path: Path) -> dict[str, str]:
@@ -80,14 +95,15 @@ def _keyed(path: Path) -> dict[str, str]:
 
 
 def _librispeech(folder: Path) -> Iterator[CorpusEntry]:
-    for transcript in sorted(folder.rglob("*.trans.txt")):
+    for transcript in _files(folder, "**/*.trans.txt"):
         for name, text in _keyed(transcript).items():
             yield CorpusEntry(transcript.with_name(f"{name}.flac"), text, name.split("-")[0])
 
 
 def _common_voice(folder: Path) -> Iterator[CorpusEntry]:
-    for table in sorted(folder.rglob("validated.tsv")):
-        rows = {row["path"]: row for row in csv.DictReader(_lines(table), delimiter="\t", quoting=csv.QUOTE_NONE)}
+    for table in _files(folder, "**/validated.tsv"):
+        listed = _rows(table, ("path", "sentence", "client_id"), delimiter="\t", quoting=csv.QUOTE_NONE)
+        rows = {row["path"]: row for row in listed}
         language = next(iter(rows.values()), {}).get("locale") or ""
         for clip in recordings_under(table.with_name("clips")):
             if row := rows.get(clip.name):
@@ -98,20 +114,20 @@ def _common_voice(folder: Path) -> Iterator[CorpusEntry]:
 
 
 def _common_voice_1(folder: Path) -> Iterator[CorpusEntry]:
-    for table in sorted(folder.rglob("cv-valid-*.csv")):
-        for row in csv.DictReader(_lines(table)):
+    for table in _files(folder, "**/cv-valid-*.csv"):
+        for row in _rows(table, ("filename", "text")):
             yield CorpusEntry(folder / row["filename"], row["text"], row["filename"], row.get("accent") or "")
 
 
 def _kaldi(folder: Path) -> Iterator[CorpusEntry]:
-    for listing in sorted(folder.rglob("wav.scp")):
+    for listing in _files(folder, "**/wav.scp"):
         texts, speakers = _keyed(listing.with_name("text")), _keyed(listing.with_name("utt2spk"))
         for name, path in _keyed(listing).items():
             yield CorpusEntry(folder / path, texts.get(name), speakers.get(name, name))
 
 
 def _sphinx(folder: Path) -> Iterator[CorpusEntry]:
-    for listing in sorted(folder.glob("etc/*.fileids")):
+    for listing in _files(folder, "etc/*.fileids"):
         for name, line in zip(_lines(listing), _lines(listing.with_suffix(".transcription")), strict=False):
             text = re.sub(r"</?s>|\(.*?\)", "", line).strip()
             for suffix in (".wav", ".sph"):
@@ -119,13 +135,13 @@ def _sphinx(folder: Path) -> Iterator[CorpusEntry]:
 
 
 def _speech_commands(folder: Path) -> Iterator[CorpusEntry]:
-    for clip in sorted(folder.rglob("*_nohash_*.wav")):
+    for clip in _files(folder, "**/*_nohash_*.wav"):
         yield CorpusEntry(clip, clip.parent.name, clip.name.split("_")[0])
 
 
 def _one_voice(folder: Path) -> Iterator[CorpusEntry]:
     """As LJ Speech is laid out."""
-    for table in sorted(folder.glob("metadata.csv")):
+    for table in _files(folder, "metadata.csv"):
         for name, *texts in (line.split("|") for line in _lines(table) if "|" in line):
             yield CorpusEntry(folder / "wavs" / f"{name}.wav", texts[-1], folder.name)
 

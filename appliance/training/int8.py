@@ -32,7 +32,7 @@ def _largest_sums(weights: NDArray[np.float32]) -> NDArray[np.float32]:
     """For each output, the largest of the sums that the limit is on."""
     runs = weights.reshape(len(weights), -1, lib.TR_RUN // 4, 2, 2)
     of_one_sign = (abs(runs).sum((2, 4)) + abs(runs.sum((2, 4)))) / 2
-    return np.maximum(of_one_sign.max((1, 2)), abs(runs).sum(4).max((1, 2, 3)))
+    return np.asarray(np.maximum(of_one_sign.max((1, 2)), abs(runs).sum(4).max((1, 2, 3))))
 
 
 def unpacked_matrix(name: str, arrays: dict[str, NDArray[Any]]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -19,6 +19,7 @@ from appliance.training.hmm.word_stock import with_word_stock
 from appliance.training.long_words import long_words
 from appliance.training.neural.batches import Batches
 from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation, fit_phones
+from appliance.training.neural.dictation import with_transcripts, write_transcripts
 from appliance.training.neural.distil import distil
 from appliance.training.neural.export import export, imported
 from appliance.training.neural.labels import Labelled, labelled_recordings
@@ -26,7 +27,6 @@ from appliance.training.neural.second_look import trained_look, with_doubt_fitte
 from appliance.training.neural.student import Student, from_whisper
 from appliance.training.neural.teacher import write_shards
 from appliance.training.neural.transcription import Transcriber
-from appliance.training.neural.transcripts import with_transcripts, write_transcripts
 from appliance.training.neural.verifier import with_verifier
 from appliance.training.noises import Noises
 from appliance.training.phone_errors import with_phone_errors

@@ -45,12 +45,13 @@ def test_training_leaves_out_a_bad_file_resumes_and_goes_on_from_its_model(tmp_p
     command += ["--work", tmp_path / "work", "--out", tmp_path / "new.model"]
     checkpoint = tmp_path / "work" / "student.pt"
 
-    first = tipring(*command, env=os.environ | {"TORCHDYNAMO_DISABLE": "1"})  # compiling would take all of the time
+    uncompiled = os.environ | {"TORCHDYNAMO_DISABLE": "1"}  # compiling would take all of the time
+    first = tipring(*command, env=uncompiled)
     assert "broken.wav: left out" in first.stderr
     assert (tmp_path / "work" / "uncut.pt").exists()
     trained = torch.load(checkpoint)
 
-    second = tipring(*command, "--large", tmp_path / "large.model")
+    second = tipring(*command, "--large", tmp_path / "large.model", env=uncompiled)
     assert second.returncode == 0, second.stderr
     assert "teacher" not in second.stderr
     assert torch.load(checkpoint)["seconds"] == trained["seconds"]

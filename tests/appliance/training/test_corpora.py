@@ -9,7 +9,8 @@ from appliance.training.manifest import Manifest
 
 LAYOUTS = {
     "librispeech": (
-        {"dev/19/198/19-198-0001.flac": "", "dev/19/198/19-198.trans.txt": "19-198-0001 GOOD DAY\n19-198-0002 MISSING"},
+        {"dev/19/198/19-198-0001.flac": "", "dev/19/198/19-198.trans.txt": "19-198-0001 GOOD DAY\n19-198-0002 MISSING"}
+        | {"dev/19/198/._19-198.trans.txt": "\0\5\26\7"},
         [("19-198-0001.flac", "GOOD DAY", "19")],
     ),
     "common voice": (
@@ -72,3 +73,17 @@ def test_every_language_with_several_speakers_has_some_held_out_but_never_its_ma
         ]
     )
     assert Counter(each.language for each in entries if each.held_out) == {"cs": 15, "or": 40, "nl": 24}
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
+def test_a_transcript_that_is_not_utf_8_is_named_and_not_misread(tmp_path, encoding):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "a.txt").write_text("Dobrý večer", encoding)
+    with pytest.raises(UserError, match=r"a\.txt: is not UTF-8"):
+        read_corpus(tmp_path)
+
+
+def test_a_table_without_a_needed_column_is_named(tmp_path):
+    (tmp_path / "validated.tsv").write_text("client_id\tpath\ttext\n")
+    with pytest.raises(UserError, match="has no column sentence"):
+        read_corpus(tmp_path)

@@ -7,7 +7,7 @@ from pathlib import Path
 import soundfile
 
 from appliance.training.corpora import CorpusEntry
-from appliance.training.neural.transcripts import with_transcripts, write_transcripts
+from appliance.training.neural.dictation import with_transcripts, write_transcripts
 from tests.rig.speech import prompt
 
 SAID = {"agent-pass": "your password followed by the pound key", "conf-onlyperson": "only person in this conference"}
