@@ -19,25 +19,23 @@ _FULL_NAME = ("(full|display) ?name",)
 _NAME = ("((employee|staff|contact) ?)?names?|jméno|nombre|nom|naam|nome", "person|contact|employee|phrases?")
 _FIRST_NAME = ("(first|given|fore) ?name|first|vorname|prénom|voornaam",)
 _LAST_NAME = ("(last|family|sur) ?name|last|nachname|příjmení|apellidos?|achternaam|cognome",)
-_VALUE = (
-    "values?",
-    "ext|extn|extension|linka|klapka|extensión|durchwahl|poste|toestel|interno",
-    "((tele)?phone ?)?(number)?",
-    "id|code",
-)
+_EXTENSION = "ext|extn|extension|linka|klapka|extensión|durchwahl|poste|toestel|interno"
+_VALUE = ("values?", _EXTENSION, "((tele)?phone ?)?(number)?", "id|code")
 _DETAIL = ("details?", "department|dept|team|oddělení|departamento|abteilung", "office|location", "title")
 _NOT_A_FIRST_NAME = re.compile(r"\s*(jr|sr|i+|inc|ltd)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\s\[]+(?:\s*\[[^\]]*\])?|\S+")
+_FORMATTED = re.compile(r"[0-9]+[.,]0{1,2}|[0-9]{1,3}([.,][0-9]{3})+")
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
 
 
 def parse_directory(path: Path, text: str) -> GrammarFile:
     document, rows = GrammarFile(path, form="CSV"), list(_rows(str(path), text))
-    names, value_at, detail_at = [0], 1, 2
+    names, value_at, detail_at, is_extension = [0], 1, 2, False
     for index, (cells, place) in enumerate(rows[:_MOST_TITLE_ROWS]):
         # Below the first row, "Contact" alone is more likely an entry than a heading.
         if (index == 0 or _find(_VALUE, cells)) and (headed := _columns(cells, place)):
             (names, value_at, detail_at), rows = headed, rows[index + 1 :]
+            is_extension = value_at in _find([_EXTENSION], cells)
             break
     if not 0 < len(rows) <= MAX_NAMES:
         raise Origin(str(path)).error(f"a directory holds from 1 to {MAX_NAMES} names, not {len(rows)}")
@@ -51,6 +49,8 @@ def parse_directory(path: Path, text: str) -> GrammarFile:
             raise place.error(f"this row has no {'name' if value else 'value'}")
         if _ROUNDED.fullmatch(value):
             raise place.error(f"the spreadsheet has rounded this value to {value}; format its column as text")
+        if is_extension and _FORMATTED.fullmatch(value):
+            raise place.error(f"the spreadsheet has made {value} of this extension; format its column as text")
         entries.append((Series((*(Token(word, place) for word in _WORD.findall(name)), Tag(value))), 1.0))
         if cells[detail_at]:
             document.details[value] = cells[detail_at]

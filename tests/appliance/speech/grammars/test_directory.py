@@ -46,6 +46,8 @@ def test_names_alone_are_their_own_values_and_may_have_phones(read):
         ("Ann,1\n,2\n", "line 2: this row has no name"),
         ("Ann,1\n東京,2\n", "line 2: .*cannot be pronounced"),
         ("Ann,4.47912E+11\n", "line 1: the spreadsheet has rounded"),
+        ("Name;Ext\nAnn;2.010\n", "line 2: the spreadsheet has made 2.010 of this extension"),
+        ("Name,Ext\nAnn,201.0\n", "line 2: the spreadsheet has made 201.0 of this extension"),
         ("name,desk,mobile\nAnn,1,2\n", "line 1: it is not clear which column"),
         ("name,value\n", "from 1 to"),
     ],
