@@ -18,7 +18,7 @@ from appliance.lists.phrase_list import PhraseList
 from appliance.lists.thresholds import Thresholds
 from appliance.measuring import catches
 from appliance.measuring.accuracy import Tally
-from appliance.measuring.labelled_calls import read_calls
+from appliance.measuring.labelled_calls import by_recording, read_calls
 from appliance.measuring.labels import PhraseCounter, read_labels
 from appliance.reporting.events import printable
 from appliance.speech.model import Model
@@ -59,14 +59,19 @@ def _evaluate_list(arguments: Namespace, model: Model, written: PhraseList, thre
         raise UserError("--list takes one list, with no other phrases and no plot")
     if not (written.alert or written.expect_within):
         raise UserError(f"list {written.name!r} has no alert level; give one with --alert")
-    judge = catches.Judge(model, written, thresholds, arguments.sides)
     calls = read_calls(arguments.labels, arguments.label)
-    outcomes = [judge.transcript(call) for call in calls if not call.recording]
-    recorded = {str(call.recording): call for call in calls if call.recording}
-    walk = RecordingsWalk(lambda path, channels, blocks: [judge.recording(recorded[path], channels, blocks)])
-    report = catches.report(written.name, [*outcomes, *walk.results(list(recorded))])
+    outcomes: list[catches.Outcome] = []
+    status = 0
+    if transcribed := [call for call in calls if not call.recording]:
+        outcomes += map(catches.TranscriptJudge(model, written, thresholds).outcome, transcribed)
+    if recorded := by_recording(calls):
+        judge = catches.RecordingJudge(model, written, thresholds, arguments.sides)
+        walk = RecordingsWalk(lambda path, channels, blocks: [judge.outcome(recorded[path], channels, blocks)])
+        outcomes += walk.results(list(recorded))
+        status = walk.status
+    report = catches.report(written.name, outcomes)
     print(json.dumps(report) if arguments.json else "\n".join(map(printable, catches.report_lines(report))))
-    return walk.status
+    return status
 
 
 def _evaluate_phrases(arguments: Namespace, model: Model) -> int:

@@ -30,21 +30,28 @@ class Outcome(NamedTuple):
     due: float | None
 
 
-class Judge:
-    """Applies one list to calls. `sides` names the channels of recordings, which threads may hear at once."""
+class TranscriptJudge:
+    """Applies one list to transcripts."""
 
-    def __init__(self, model: Model, written: PhraseList, thresholds: Thresholds, sides: Sequence[str] = ()) -> None:
-        self._model, self._thresholds, self._sides = model, thresholds, sides
-        self._plan, self._rules = ListCompiler(model).compile([], [written], thresholds.usual)
-        self._listener = TranscriptListener(model, [read_list(model, written, thresholds.usual)])
+    def __init__(self, model: Model, written: PhraseList, thresholds: Thresholds) -> None:
+        read = read_list(model, written, thresholds.usual)
+        self._model, self._rules, self._listener = model, {written.name: read.rule}, TranscriptListener(model, [read])
 
-    def transcript(self, call: LabelledCall) -> Outcome:
+    def outcome(self, call: LabelledCall) -> Outcome:
         turns, recorded = speak(self._model, call.turns), RecordedCall(self._rules)
         recorded.seconds = turns[-1].end if turns else 0
         due = turns[call.asks].start if call.asks is not None and call.asks < len(turns) else None
         return _outcome(call, due, recorded, recorded.hear(self._listener.hear(turns)))
 
-    def recording(self, call: LabelledCall, channels: int, blocks: Iterable[NDArray[np.int16]]) -> Outcome:
+
+class RecordingJudge:
+    """Applies one list to recordings, which threads may hear at once. `sides` names their channels."""
+
+    def __init__(self, model: Model, written: PhraseList, thresholds: Thresholds, sides: Sequence[str] = ()) -> None:
+        self._model, self._thresholds, self._sides = model, thresholds, sides
+        self._plan, self._rules = ListCompiler(model).compile([], [written], thresholds.usual)
+
+    def outcome(self, call: LabelledCall, channels: int, blocks: Iterable[NDArray[np.int16]]) -> Outcome:
         assert self._plan
         recorded, sides = RecordedCall(self._rules, self._thresholds), sides_of(channels, self._sides, self._rules)
         return _outcome(call, call.due, recorded, recorded.listen(Decoder(self._model), self._plan, blocks, sides))

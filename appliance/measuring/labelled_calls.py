@@ -40,6 +40,15 @@ def read_calls(path: Path, label: str = LABEL, wanted: bool | None = None) -> li
     return calls
 
 
+def by_recording(calls: Iterable[LabelledCall]) -> dict[str, LabelledCall]:
+    """Those that have one."""
+    recorded: dict[str, LabelledCall] = {}
+    for call in calls:
+        if call.recording and recorded.setdefault(str(call.recording), call) is not call:
+            raise UserError(f"{call.name!r} is labelled twice; give each recording one row")
+    return recorded
+
+
 def _text_files(path: Path, wanted: bool) -> list[LabelledCall]:
     """One call a file in a folder; one call a line in a file."""
     texts: Iterable[tuple[str, str]]

@@ -31,6 +31,7 @@ _ENGLISH_MODELS = (DEFAULT_MODEL, LARGE_MODEL, "en-gaussian")
 BUILT_IN = Path(__file__).parent.parent / "models"
 # A number is read with the words beside it, as in "Jan. 5" and "$2 million".
 _CHUNK = re.compile(r"(?:\S++\s++(?=[0-9]))?(?:[^\s0-9$£€]*+[0-9$£€]\S*+\s++){0,3}\S+")
+_FIGURE = re.compile("[0-9$£€]")
 _KINDS = {
     "neural": "appliance.speech.neural_model:NeuralModel",
     "multilingual": "appliance.speech.multilingual.model:MultilingualModel",
@@ -108,7 +109,8 @@ class Model(ABC):
 
     def words_of(self, transcript: str) -> list[str]:
         """Its likeliest reading, in the words that `readings` gives. None of them need be pronounceable."""
-        return [word for chunk in _CHUNK.findall(transcript) for word in self._words_of_chunk(chunk)]
+        chunks = _CHUNK.findall(transcript) if _FIGURE.search(transcript) else transcript.split()
+        return [word for chunk in chunks for word in self._words_of_chunk(chunk)]
 
     @cached_property
     def _words_of_chunk(self) -> Callable[[str], list[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -19,54 +20,82 @@ class Found(NamedTuple):
     end: int
 
 
+class _Match(NamedTuple):
+    first: int
+    end: int
+    place: int
+    way: int
+
+
+class _Paths:
+    """Where the words so far have led. Patterns that begin alike put many paths here, which then move on as one."""
+
+    __slots__ = ("ends", "onward", "ways")
+
+    def __init__(self) -> None:
+        self.ways: dict[int, int] = {}  # by node: one path to each is enough, and all of them might be millions
+        self.ends: list[tuple[int, int]] = []  # the place and way of each phrase that is complete
+        self.onward: dict[str, _Paths] | None = None  # by word; it and `ends` are worked out at the first visit
+
+
 class TextSpotter:
     """`fold` gives the form in which a word of a phrase is looked for."""
 
     def __init__(self, model: Model, patterns: Sequence[Pattern], fold: Callable[[str], str] = str) -> None:
         graph, self._wordings = phrase_graph(model, patterns)
         self._phrases = [pattern.text for pattern in patterns]
-        self._onward: list[dict[str, list[tuple[int, int]]]] = [{} for _ in range(graph.node_count)]
+        self._arcs: list[list[tuple[str, int, int]]] = [[] for _ in range(graph.node_count)]
         self._ends: dict[int, int] = {}
         self._heard: dict[tuple[int, int], tuple[str, str]] = {}
         for source, target, word, _, label in graph.arcs:
             if word:
-                self._onward[source].setdefault(fold(word.text.lower()), []).append((target, NO_LABEL - label))
+                self._arcs[source].append((fold(word.text.lower()), target, NO_LABEL - label))
             else:
                 self._ends.setdefault(source, label)
+        start = _Paths()
+        start.ways[0] = 0
+        self._beginnings = self._explore(start)
 
     def find(self, words: Sequence[str]) -> list[Found]:
-        """In order. As in audio, of two that share more than a third of the shorter, only the longer is found."""
+        """In order."""
         matches = list(self._matches(words))
-        if len(matches) > 1:
-            letters = [0, *accumulate(map(len, words))]
-            kept: list[list[tuple[int, int]]] = [[] for _ in words]
-            winners = []
-            for match in sorted(matches, key=lambda match: (letters[match[0]] - letters[match[1]], match[2])):
-                start, end = letters[match[0]], letters[match[1]]
-                rivals = (rival for at in (match[0], match[1] - 1) for rival in kept[at])
-                if not any(3 * (min(end, rival[1]) - max(start, rival[0])) > end - start for rival in rivals):
-                    winners.append(match)
-                    for at in range(match[0], match[1]):
-                        kept[at].append((start, end))
-            matches = sorted(winners)
-        return [Found(*self._named(place, way), first, end) for first, end, place, way in matches]
+        winners = _winners(matches, words) if len(matches) > 1 else matches
+        return [Found(*self._named(place, way), first, end) for first, end, place, way in winners]
 
-    def _matches(self, words: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
-        onward, ends, beginnings = self._onward, self._ends, self._onward[0]
-        for first in [at for at, word in enumerate(words) if word in beginnings]:
-            paths, end = beginnings[words[first]], first + 1
+    def _matches(self, words: Sequence[str]) -> Iterator[_Match]:
+        for first, paths in enumerate(map(self._beginnings.get, words)):
+            end = first + 1
             while paths:
-                for node, way in paths:
-                    if node in ends:
-                        yield first, end, ends[node], way
-                if end == len(words):
-                    break
-                word, end = words[end], end + 1
-                paths = [(target, way + more) for node, way in paths for target, more in onward[node].get(word, ())]
-                if len(paths) > 1:  # one path to a node is enough, and all of them might be millions
-                    paths = list(dict(paths).items())
+                onward = self._explore(paths) if paths.onward is None else paths.onward
+                for place, way in paths.ends:
+                    yield _Match(first, end, place, way)
+                paths, end = onward.get(words[end]) if end < len(words) else None, end + 1
+
+    def _explore(self, paths: _Paths) -> dict[str, _Paths]:
+        onward: defaultdict[str, _Paths] = defaultdict(_Paths)
+        for node, way in paths.ways.items():
+            for word, target, more in self._arcs[node]:
+                onward[word].ways.setdefault(target, way + more)
+        paths.ends = [(self._ends[node], way) for node, way in paths.ways.items() if node in self._ends]
+        paths.onward = onward
+        return onward
 
     def _named(self, place: int, way: int) -> tuple[str, str]:
         if (place, way) not in self._heard:
             self._heard[place, way] = self._phrases[self._wordings.phrase(place)], self._wordings.heard(place, way)
         return self._heard[place, way]
+
+
+def _winners(matches: list[_Match], words: Sequence[str]) -> list[_Match]:
+    """As in audio, of two that share more than a third of the shorter, only the longer is found."""
+    letters = [0, *accumulate(map(len, words))]
+    kept: list[list[tuple[int, int]]] = [[] for _ in words]  # the spans of the winners so far, at each of their words
+    winners = []
+    for match in sorted(matches, key=lambda match: (letters[match.first] - letters[match.end], match.place)):
+        start, end = letters[match.first], letters[match.end]
+        rivals = kept[match.first] + kept[match.end - 1]
+        if not any(3 * (min(end, rival[1]) - max(start, rival[0])) > end - start for rival in rivals):
+            winners.append(match)
+            for at in range(match.first, match.end):
+                kept[at].append((start, end))
+    return sorted(winners)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -31,12 +31,13 @@ def key_of(text: str) -> Key:
     return tuple("".join(signs).split())
 
 
-def keys_in(words: Key, known: Iterable[Key]) -> list[Key]:
+def keys_in(words: Key, known: Collection[Key]) -> list[Key]:
     """The words in runs: the longest known one at each place, or else a single word."""
-    longest_first, runs = sorted(known, key=len, reverse=True), []
-    while words:
-        runs.append(next((key for key in longest_first if words[: len(key)] == key), words[:1]))
-        words = words[len(runs[-1]) :]
+    lengths, runs, at = sorted(set(map(len, known)), reverse=True), [], 0
+    while at < len(words):
+        longest_first = (words[at : at + length] for length in lengths)
+        runs.append(next((run for run in longest_first if run in known), words[at : at + 1]))
+        at += len(runs[-1])
     return runs
 
 

@@ -101,3 +101,9 @@ def test_a_list_is_judged_on_recordings_and_transcripts(labels):
     assert f"false alert  {labels}:4  (weight 2: password, star key)" in shown
     assert "--alert" in tipring("evaluate", labels, "--list", keys).stderr
     assert "--label" in tipring("evaluate", labels, "--list", keys, "--alert", 2, "--label", "scam").stderr
+
+
+def test_a_call_that_is_labelled_twice_is_not_dropped(labels):
+    labels.write_text("file,wanted\nfirst.wav,yes\nfirst.wav,no")
+    done = tipring("evaluate", labels, "--list", "cancellation")
+    assert (done.returncode, "'first.wav' is labelled twice" in done.stderr) == (1, True)

@@ -7,7 +7,7 @@ import soundfile
 
 from appliance.lists.list_review import review_list
 from appliance.lists.thresholds import Thresholds
-from appliance.measuring.catches import Judge, report
+from appliance.measuring.catches import TranscriptJudge, report
 from appliance.measuring.labelled_calls import read_calls
 from appliance.service.config import parse_config
 from appliance.service.config.lists import find_list
@@ -20,9 +20,9 @@ LINE = '[[line]]\nname = "home"\nsource = "file:a.wav"\nlists = ["scam"]\n'
 
 @pytest.mark.parametrize("name", LABELS)
 def test_held_out_transcripts(en, name):
-    judge = Judge(en, find_list(name, {}), Thresholds(0.5))
+    judge = TranscriptJudge(en, find_list(name, {}), Thresholds(0.5))
     calls = [call for path in CALLS.glob(f"held-out/{name}-*") for call in read_calls(path, LABELS[name])]
-    figures = report(name, [judge.transcript(call) for call in calls])
+    figures = report(name, [judge.outcome(call) for call in calls])
     assert figures["caught_percent"] >= 50
     assert figures["false_alerts_percent"] <= 25
     assert review_list(en, find_list(name, {})).warnings == []
