@@ -44,7 +44,7 @@ class FalseHit(NamedTuple):
 HearSpeech = Callable[[PhrasePlan], SpeechHeard]
 
 
-def audibility(phones: NDArray[np.int64]) -> NDArray[np.float64]:
+def audibility(phones: NDArray[np.integer]) -> NDArray[np.float64]:
     """About how much of its weight a phrase of that length brings when it is said."""
     return np.minimum(phones / 14, 1) * np.minimum(22 / phones, 1)
 

@@ -67,9 +67,8 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
             f"there are {groups[0]} different wanted calls and {sum(groups[1:])} others; give at least {FEWEST_CALLS} "
             "of each, and hundreds for a good list"
         )
-    start = replace(
-        wishes.start, **{key: value for key, value in DEFAULTS.items() if getattr(wishes.start, key) is None}
-    )
+    unset = {key: value for key, value in DEFAULTS.items() if getattr(wishes.start, key) is None}
+    start = replace(wishes.start, **unset)
     suggested = read_list(model, replace(start, alert=None), 0)
     start = replace(
         start, entries=tuple(suggested.rule.entries.values()), alert=math.inf, alert_later=None, expect_within=None
@@ -78,6 +77,7 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
     runs = Runs(model, examples, known, wishes.most_phrases)
 
     folds = min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / min(filter(None, groups))), FOLDS)
+    # Each fold is left out in turn, and then None is.
     usable = {fold: np.array([each.fold != fold for each in examples]) for fold in (*range(folds), None)}
     found = {fold: runs.pick(calls) for fold, calls in usable.items()}
     texts = dict.fromkeys(entry.text for entries in found.values() for entry in entries)
@@ -85,19 +85,18 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
     false = false_hits(patterns, hear_speech(compile_list(model, patterns, suggested.rule)) if hear_speech else None)
 
     held_out: dict[CallKind, list[tuple[float, float]]] = {kind: [] for kind in CallKind}
-    for fold, entries in found.items():
-        trial = _Trial(model, start, entries, false)
+    for fold in range(folds):
+        trial = _Trial(model, start, found[fold], false)
         trial.fit([each for each in examples if each.fold != fold])
         for heard, kind, importance in trial.hear([each for each in examples if each.fold == fold], judging=True):
             held_out[kind].append((total(trial.peak(heard)), importance))
-    level = _level(
-        held_out,
-        trial.level_over_talk(start.within or _HALF_HOUR, 10 * _HALF_HOURS, ORDINARY_ALERTS),
-        wishes.false_alerts,
-    )
-    over_half_hours = trial.level_over_talk(_HALF_HOUR, _HALF_HOURS, ORDINARY_ALERTS / 2)
+    final = _Trial(model, start, found[None], false)
+    final.fit(examples)
+    over_talk = final.level_over_talk(start.within or _HALF_HOUR, 10 * _HALF_HOURS, ORDINARY_ALERTS)
+    level = _level(held_out, over_talk, wishes.false_alerts)
+    over_half_hours = final.level_over_talk(_HALF_HOUR, _HALF_HOURS, ORDINARY_ALERTS / 2)
     later = max(_just_above(_LATER_MARGIN * over_half_hours), level)
-    kept = tuple(entry for entry in trial.rule.entries.values() if abs(entry.weight) >= _LIGHTEST)
+    kept = tuple(entry for entry in final.rule.entries.values() if abs(entry.weight) >= _LIGHTEST)
     if level > sum(entry.weight for entry in kept if entry.weight > 0):
         raise UserError("no phrases that the model can hear tell the wanted calls from the others; give more calls")
     counts = {kind: sum(each.kind is kind and each.fold < folds for each in examples) for kind in CallKind}

@@ -26,7 +26,7 @@ _FIRST_WEIGHT = 0.2  # of the log ratio: the phrases of one call are far from in
 _LOOKED_AT = 30  # runs for each one that is to be picked
 _BREAK = 0  # between two turns, in place of a word
 
-Numbers = NDArray[np.int64]
+Numbers = NDArray[np.int32]  # there are several for each word of the calls
 
 
 class Runs:
@@ -43,19 +43,20 @@ class Runs:
                 for found in known.find(turn.stems) if known else ():
                     words[found.first : found.end] = [_BREAK] * (found.end - found.first)
                 numbers += words
-        self._vocabulary, self._words = list(numbering), np.array(numbers, np.int64)
-        self._calls = np.repeat(np.arange(len(examples)), sizes)
+        self._vocabulary, self._words = list(numbering), np.array(numbers, np.int32)
+        self._calls = _numbered(sizes)
         self._kinds, self._groups, self._weights = (
             np.array([getattr(example, name) for example in examples]) for name in ("kind", "group", "weight")
         )
         phones = _phone_counts(model, self._vocabulary, np.bincount(self._words, minlength=1) >= self._fewest_groups)
         self._number_words = set(model.words_of(" ".join(map(str, [*range(101), 1000]))))
         self._index(phones[self._words])
+        self._in_calls = self._once_a_call()
 
     def _index(self, phones: Numbers) -> None:
         """A run is common only if it is so without its last word, which keeps the longer ones few."""
-        phones_before = np.append(0, phones.cumsum())
-        starts, runs = np.arange(len(phones)), np.zeros(len(phones), np.int64)
+        phones_before = np.append(0, phones).cumsum(dtype=np.int32)
+        starts, runs = np.arange(len(phones), dtype=np.int32), np.zeros(len(phones), np.int64)
         places, counts, lengths = [], [], []
         for length in range(1, _LONGEST + 1):
             going_on = phones[starts + length - 1] > 0
@@ -74,9 +75,13 @@ class Runs:
         self._firsts = np.append(0, times.cumsum())
         first_places = self._places[self._firsts[:-1]]
         self._audibility = audibility(phones_before[first_places + self._lengths] - phones_before[first_places])
-        runs, calls = np.repeat(np.arange(len(times)), times), self._calls[self._places]
-        once_a_call = (np.diff(runs, prepend=-1) != 0) | (np.diff(calls, prepend=-1) != 0)
-        self._in_calls = runs[once_a_call], calls[once_a_call]
+
+    def _once_a_call(self) -> tuple[Numbers, Numbers]:
+        """Each run with each call that has it."""
+        runs, calls = _numbered(np.diff(self._firsts)), self._calls[self._places]
+        is_new = np.ones(len(runs), bool)
+        is_new[1:] = (runs[1:] != runs[:-1]) | (calls[1:] != calls[:-1])
+        return runs[is_new], calls[is_new]
 
     def pick(self, usable: NDArray[np.bool_]) -> list[Entry]:
         """From the usable calls, the most telling runs that are not mostly parts of each other."""
@@ -98,7 +103,9 @@ class Runs:
                 picked.setdefault(stems(text), Entry(text, _FIRST_WEIGHT * float(ratios[run])))
         return list(picked.values())
 
-    def _apart(self, runs: Numbers, usable: NDArray[np.bool_], covered: NDArray[np.bool_]) -> Iterator[tuple[int, str]]:
+    def _apart(
+        self, runs: NDArray[np.intp], usable: NDArray[np.bool_], covered: NDArray[np.bool_]
+    ) -> Iterator[tuple[int, str]]:
         for run in runs.tolist():
             places = self._places[self._firsts[run] : self._firsts[run + 1]]
             spans = places[usable[self._calls[places]], None] + np.arange(self._lengths[run])
@@ -111,8 +118,13 @@ class Runs:
                     yield run, text
 
 
+def _numbered(sizes: Sequence[int] | NDArray[np.integer]) -> Numbers:
+    """So many of 0, then of 1, and so on."""
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+
 def _phone_counts(model: Model, vocabulary: Sequence[str], common: NDArray[np.bool_]) -> Numbers:
     """0 for a word that cannot stand in a phrase: it is rare, or cannot be said, or would be read otherwise."""
     words = [word for word, is_common in zip(vocabulary, common, strict=False) if is_common and word]
     said = model.pronounce(word for word in words if len(word) < 40 and model.words_of(word) == [word])
-    return np.array([len(said[word][0]) if said.get(word) else 0 for word in vocabulary], np.int64)
+    return np.array([len(said[word][0]) if said.get(word) else 0 for word in vocabulary], np.int32)
