@@ -1,6 +1,6 @@
 """Patterns, lists, grammars, other languages and taught words through their commands, small and large.
 
-`python -m tests.benchmarks.listening FOLDER [WORD...]` keeps its inputs in the folder, and runs the rows with such words.
+`python -m tests.benchmarks.listening FOLDER [WORD...]` keeps its inputs there, and runs the rows with such words.
 """
 
 import json
@@ -46,7 +46,9 @@ ROWS = [
 
 
 def write_texts(folder, rng):
-    calls = [json.loads(line) for path in sorted(EXAMPLES.glob("scam-*.jsonl")) for line in path.read_text().splitlines()]
+    calls = [
+        json.loads(line) for path in sorted(EXAMPLES.glob("scam-*.jsonl")) for line in path.read_text().splitlines()
+    ]
     calls = [call for call in calls if "turns" in call]
     words = [word for word in Path("/usr/share/dict/american-english-large").read_text().split() if word.isalpha()]
     words = [word for word in words if word.isascii() and 3 < len(word) < 10]
@@ -61,7 +63,9 @@ def write_texts(folder, rng):
         """Three scripts of one kind, joined."""
         wanted = number % 2 == 0
         parts = rng.sample(of_kind[wanted], 3)
-        return json.dumps({"wanted": wanted, "group": number, "turns": [turn for each in parts for turn in each["turns"]]})
+        return json.dumps(
+            {"wanted": wanted, "group": number, "turns": [turn for each in parts for turn in each["turns"]]}
+        )
 
     of_kind = {wanted: [each for each in calls if each["scam"] == wanted] for wanted in (True, False)}
     for count in (10, 1000, 10_000):

@@ -23,9 +23,9 @@ def warnings_of(grammar: Grammar, spoken: Listed | None) -> list[str]:
 
 def _overwritten(grammar: Grammar) -> Iterator[str]:
     """A rule's own tag is meant to outrank those of the rules within it, so only others count."""
+    if grammar.scripts:
+        return
     for edges in (grammar.edges, grammar.keyed.edges if grammar.keyed else ()):
-        if grammar.scripts:
-            return
         ways = ways_on(edges)
         earlier: dict[int, Edge] = {edge.target: edge for edge in edges if _is_own_tag(edge)}
         waiting, told = list(earlier), set()

@@ -15,6 +15,8 @@ MAX_ITEMS = 200_000  # tokens, tags, groups and references, once repeats and ref
 MAX_REPEAT = 1000
 _LITERALS = "semantics/1.0-literals"
 _ASSIGNMENT = re.compile(r"""(?:out|\$)\s*=\s*(?:"([^"\\]*)"|'([^'\\]*)'|(-?[0-9]+(?:\.[0-9]+)?|true|false))\s*;?""")
+# What tells a script from a literal, where no format is declared.
+_SCRIPT, _JSGF_SCRIPT = re.compile(r"[=;]|^(out|\$)\.\w+\("), re.compile(r"^(out|\$)\W.*=")
 _KEY_NAMES = {"star": "*", "pound": "#"}
 _NUMBER = re.compile(r"[0-9]+\.?[0-9]*|\.[0-9]+")
 
@@ -182,9 +184,7 @@ class GrammarFile:
             return Tag(content, None, place)
         if assigned := _ASSIGNMENT.fullmatch(content):
             return Tag(assigned[assigned.lastindex or 0], code, place)
-        if self.tag_format or re.search(
-            r"^(out|\$)\W.*=" if self.form == "JSGF" else r"[=;]|^(out|\$)\.\w+\(", content
-        ):
+        if self.tag_format or (_JSGF_SCRIPT if self.form == "JSGF" else _SCRIPT).search(content):
             self.scripts.append(Tag(None, code, place))
             return self.scripts[-1]
         return Tag(content, None, place)

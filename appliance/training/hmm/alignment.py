@@ -34,10 +34,8 @@ def align(
     columns = np.empty(len(table), np.int32)
     for width in (beam, _SECOND_TRY * beam):
         fields = replace(network, arcs=arcs).c_fields(len(outputs), start, width, UNLIMITED)
-        if (
-            lib.tr_align(ffi.new("tr_network *", fields), end, pointer(table), *table.shape, pointer(columns))
-            > -math.inf
-        ):
+        score = lib.tr_align(ffi.new("tr_network *", fields), end, pointer(table), *table.shape, pointer(columns))
+        if score > -math.inf:
             return outputs[columns].astype(np.int64), table[np.arange(len(table)), columns]
     return None
 

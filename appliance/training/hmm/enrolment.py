@@ -112,9 +112,8 @@ class _Teacher:
         """The word is the run of frames that are, on the whole, both loud and more like speech than background."""
         frames = self.features.of(take.audio)
         other, background = ((frames @ states.T).max(axis=1) for states in (self._rest.other, self._rest.background))
-        evidence = np.clip(10 * (other - background), -1, 1) + np.where(
-            loud_frames(take.audio, self.features.frame_samples), 0.7, -0.9
-        )
+        loud = loud_frames(take.audio, self.features.frame_samples)
+        evidence = np.clip(10 * (other - background), -1, 1) + np.where(loud, 0.7, -0.9)
         totals = np.append(0, np.cumsum(evidence))
         end = int((totals - np.minimum.accumulate(totals)).argmax())
         start = int(totals[: end + 1].argmin())
@@ -128,10 +127,8 @@ class _Teacher:
         step = self.features.frame_samples
         for number in range(min(_ENOUGH_EXAMPLES - len(cuts), len(_SPEEDS) * len(cuts))):
             turn, index = divmod(number, len(cuts))
-            word, around = (
-                soxr.resample(cuts[index], RATE * _SPEEDS[turn], RATE),
-                np.zeros(_LEAD_FRAMES * step, np.int16),
-            )
+            word = soxr.resample(cuts[index], RATE * _SPEEDS[turn], RATE)
+            around = np.zeros(_LEAD_FRAMES * step, np.int16)
             if (turn + index) % 3 and word.any():
                 word = word[slice(*loud_stretch(word))]
                 around = np.resize(word[::-1], len(around))

@@ -55,12 +55,8 @@ class Lessons:
         self._phrases: dict[Key, str] = {}
         for path in (path for path in inside if not path.name.startswith("_")):
             phrase = " ".join(unicodedata.normalize("NFC", path.name).split())
-            if (
-                not key_of(phrase)
-                or not phrase.isprintable()
-                or re.search(r"[\[\]]", phrase)
-                or len(phrase) > MAX_PHRASE_CHARACTERS
-            ):
+            is_plain = phrase.isprintable() and not re.search(r"[\[\]]", phrase)
+            if not (key_of(phrase) and is_plain and len(phrase) <= MAX_PHRASE_CHARACTERS):
                 raise UserError(f"{path}: name the folder after its phrase, in a few words and without brackets")
             if (first := self._phrases.setdefault(key_of(phrase), phrase)) in self.folders:
                 raise UserError(f"{path}: is the same phrase as {self.folders[first]}; join the two folders")

@@ -73,7 +73,8 @@ def train(utterances: list[CorpusEntry], noise_folders: Sequence[Path], work: Pa
         some = heard[: int(np.searchsorted(np.cumsum([len(each.frames) for each in heard]), hours * HOUR)) + 1]
         size = sum(len(each.frames) for each in some)
         suitable = min(size // copies // _FRAMES_A_STATE, PAPERS_STATES)
-        most_states = 0 if not tied else (recipe.states if number == len(_ROUNDS) else None) or suitable
+        asked = recipe.states if number == len(_ROUNDS) else None
+        most_states = (asked or suitable) if tied else 0
         name = fingerprint(name, hours, most_states, components)
         make = partial(_round, recipe.language, states, some, transcripts, most_states, components)
         stored = kept(work / f"round-{name}.npz", make)

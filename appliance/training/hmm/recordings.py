@@ -59,14 +59,8 @@ def loud_frames(audio: Samples, frame_samples: int) -> NDArray[np.bool_]:
     """Which frames stand out from the background, even if there is little of it."""
     heard = levels(audio)
     bar = max(heard.max() - 30, min(np.quantile(heard, 0.1) + 8, heard.max() - 12))
-    return np.asarray(
-        heard[
-            np.minimum(
-                np.arange(frame_samples // 2, len(audio) + frame_samples // 2, frame_samples) // HOP, len(heard) - 1
-            )
-        ]
-        >= bar
-    )
+    middles = np.arange(0, len(audio), frame_samples) + frame_samples // 2
+    return np.asarray(heard.take(middles // HOP, mode="clip") >= bar)
 
 
 def is_clipped(audio: Samples) -> bool:

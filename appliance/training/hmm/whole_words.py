@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from appliance.speech.network import Mumble, NetworkBuilder
+from appliance.speech.network import Mumble, Network, NetworkBuilder
 from appliance.speech.words_model import add_word
 from appliance.training.hmm.alignment import Floats, Indices, align, evenly
 from appliance.training.hmm.word_features import unit
@@ -57,14 +58,9 @@ class Passage:
 
 def segment(frames: Floats, rest_scores: Floats, words: Sequence[Floats]) -> list[Passage] | None:
     """Where the words are, in this order, with any other sounds around them."""
-    builder, firsts = NetworkBuilder(Mumble([])), np.cumsum([1, *map(len, words)])
-    start = junction = builder.add_mumble(Mumble([[0]]))
-    for first, states in zip(firsts, words, strict=False):
-        chain = add_word(builder, first + np.arange(len(states)), MOST_FRAMES, SKIP_PENALTY)
-        builder.add_arcs(junction, chain[0])
-        builder.add_arcs(chain[-1], junction := builder.add_mumble(Mumble([[0]])))
+    firsts = np.cumsum([1, *map(len, words)])
     table = np.column_stack([rest_scores, *(frames @ states.T for states in words)]) - rest_scores[:, None]
-    if not (found := align(builder.build(), start, junction, lambda _: table, _BEAM)):
+    if not (found := align(*_in_a_row(*map(len, words)), lambda _: table, _BEAM)):
         return None
     (outputs, scores), passages = found, []
     for first, states in zip(firsts, words, strict=False):
@@ -72,6 +68,19 @@ def segment(frames: Floats, rest_scores: Floats, words: Sequence[Floats]) -> lis
         score = float(scores[inside].sum()) / len(states)
         passages.append(Passage(slice(inside[0], inside[-1] + 1), outputs[inside] - first, score))
     return passages
+
+
+@lru_cache(64)
+def _in_a_row(*sizes: int) -> tuple[Network, int, int]:
+    """Words of so many states, and the junctions before and after them. Output 0 is for the sounds around them."""
+    builder, first = NetworkBuilder(Mumble([])), 1
+    start = junction = builder.add_mumble(Mumble([[0]]))
+    for size in sizes:
+        chain = add_word(builder, first + np.arange(size), MOST_FRAMES, SKIP_PENALTY)
+        builder.add_arcs(junction, chain[0])
+        junction, first = builder.add_mumble(Mumble([[0]])), first + size
+        builder.add_arcs(chain[-1], junction)
+    return builder.build(), start, junction
 
 
 class WordTrainer:

@@ -45,7 +45,8 @@ def built_in_rules(uri: str, place: Origin, language: str) -> list[Rule]:
     rules = []
     for keyed in {"": (False, True), "grammar": (False,), "dtmf": (True,)}[mode]:
         tokens = _Keys if keyed else _Words if language in ("", "en") else _Figures
-        if not hasattr(tokens, name) or not (keyed or name != "boolean" or stock_phrases(language).yes):
+        lacks_yes_and_no = name == "boolean" and not keyed and not stock_phrases(language).yes
+        if lacks_yes_and_no or not hasattr(tokens, name):
             spoken = ", ".join(languages_with_stock_phrases()) if name == "boolean" else "English"
             raise place.error(
                 f"builtin:{name} cannot be spoken in {name_of(language)}, only in {spoken}; write a grammar, "
@@ -61,10 +62,8 @@ def _lengths(options: dict[str, str], place: Origin) -> tuple[int, int | None]:
     for name, value in options.items():
         if value not in map(str, range(1, _MOST_DIGITS + 1)):
             raise place.error(f"the {name} of builtin:digits must be from 1 to {_MOST_DIGITS}")
-    least, most = (
-        options.get("length") or options.get("minlength", "1"),
-        options.get("length") or options.get("maxlength"),
-    )
+    least = options.get("length") or options.get("minlength", "1")
+    most = options.get("length") or options.get("maxlength")
     if ("length" in options and len(options) > 1) or (most and int(most) < int(least)):
         raise place.error("the lengths of builtin:digits contradict each other")
     return int(least), int(most) if most else None
