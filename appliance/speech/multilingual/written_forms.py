@@ -8,18 +8,22 @@ import unicodedata
 from appliance.speech.language import written_form
 from appliance.speech.multilingual.catalogue import KnownLanguage
 from appliance.speech.spoken_forms import TRADE_MARKS
-from appliance.speech.spoken_numbers import Readings
+from appliance.speech.spoken_numbers import Readings, joined
+from appliance.speech.stock_phrases import languages_with_stock_phrases, stock_phrases
 
 SIGNS = "%&+@=°€$£"
 _MOST_DIGITS, _MOST_GROUPED_DIGITS = 9, 12  # in a number that is read as a whole
 _MOST_INITIALS = 5
 _PRICE = re.compile(r"([€$£]) ?(\d+(?:[ .,]\d+)*+)(?! ?[€$£])")
+_MARKS = ".,'*#"  # punctuation that may mean something
 _ITEM = re.compile(
-    rf"""(?P<groups>[1-9]\d{{0,2}}(?P<mark>[ .,'])\d{{3}}(?:(?P=mark)\d{{3}}){{0,3}})
+    rf"""(?P<units>\d{{1,3}}(?:[ .,']\d{{3}}){{1,2}}|\d+)(?P<comma>[.,])(?P<cents>\d\d)\ ?(?P<currency>[€$£])
+       | (?P<groups>[1-9]\d{{0,2}}(?P<mark>[ .,'])\d{{3}}(?:(?P=mark)\d{{3}}){{0,3}})
          (?P<fraction>(?!(?P=mark))[.,]\d+)?(?![.,]?\d)
        | (?P<uneven>\d+[.,]\d+(?![.,]?\d) | \d+(?:[ºª]|(?:er|re|e|ème)\b))
        | (?P<digits>\d+)
-       | [{SIGNS}] | [^\s\d{SIGNS}.,']+(?:'[^\s\d{SIGNS}.,']+)*""",
+       | (?P<key>(?<!\S)[*#](?![\w*#]))
+       | [{SIGNS}] | [^\s\d{SIGNS}{_MARKS}]+(?:'[^\s\d{SIGNS}{_MARKS}]+)*""",
     re.VERBOSE,
 )
 
@@ -37,11 +41,16 @@ def _plain(sign: str) -> str:
         return "'"
     if kind == "Cf":
         return ""
-    parts_words = (kind[0] in "PCZ" and sign not in f"{SIGNS}.,'") or sign in TRADE_MARKS
+    parts_words = (kind[0] in "PCZ" and sign not in SIGNS + _MARKS) or sign in TRADE_MARKS
     return " " if parts_words else sign
 
 
 def _read(item: re.Match[str], language: KnownLanguage) -> Readings:
+    if item["currency"]:
+        return _price(item, language)
+    if item["key"]:
+        has_names = language.code in languages_with_stock_phrases()
+        return [written_form(stock_phrases(language.code).signs[item[0]]) if has_names else item[0]]
     if item["groups"]:
         groups = item["groups"].split(item["mark"])
         if item["fraction"]:
@@ -60,6 +69,21 @@ def _read(item: re.Match[str], language: KnownLanguage) -> Readings:
     if item[0].isupper() and 1 < len(word) <= _MOST_INITIALS:
         readings.append(" ".join(f"{letter}." for letter in word))
     return readings
+
+
+def _price(item: re.Match[str], language: KnownLanguage) -> Readings:
+    """As in "neun Euro neunundneunzig"."""
+    digits, currency = (
+        re.sub(r"\D", "", item["units"]),
+        language.said.get(item["currency"], item["currency"]).split("|"),
+    )
+    as_a_fraction = joined([digits + item["comma"] + item["cents"]], currency)
+    if len(digits) > _MOST_DIGITS:
+        return as_a_fraction
+    units, cents = _in_words(int(digits), language), _in_words(int(item["cents"]), language)
+    if not int(item["cents"]):
+        return joined(units, currency)
+    return joined(units, currency, cents) + joined(units, cents[:1], currency) + as_a_fraction
 
 
 def _number(digits: str, language: KnownLanguage, most_digits: int = _MOST_DIGITS) -> Readings:

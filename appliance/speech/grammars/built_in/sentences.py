@@ -48,8 +48,9 @@ def built_in_rules(uri: str, place: Origin, language: str) -> list[Rule]:
         lacks_yes_and_no = name == "boolean" and not keyed and not stock_phrases(language).yes
         if lacks_yes_and_no or not hasattr(tokens, name):
             spoken = ", ".join(languages_with_stock_phrases()) if name == "boolean" else "English"
+            subject = "it" if place.file == uri else f"builtin:{name}"
             raise place.error(
-                f"builtin:{name} cannot be spoken in {name_of(language)}, only in {spoken}; write a grammar, "
+                f"{subject} cannot be spoken in {name_of(language)}, only in {spoken}; write a grammar, "
                 f"or take keys with builtin:dtmf/{name}"
             )
         body = getattr(tokens(place, least, most, language, order == "dmy"), name)()

@@ -35,7 +35,10 @@ def sounds(tag, word):
         ("de", "Die GRÖSSE, 3,5", "die grösse 3,5", None),
         ("es", "¿Cuánto? 31 %", "cuánto treinta y uno por ciento", "treinta y una"),
         ("fr", "L’après-midi du 1er, à 71", "l'après midi du 1er à soixante et onze", None),
-        ("de", "1.500,50 € Marke™", "1500,50 € marke", None),
+        ("de", "1.500,50 € Marke™", "eintausendfünfhundert € fünfzig marke", "1500,50 €"),
+        ("es", "€9,99", "nueve euros noventa y nueve", "nueve noventa y nueve euros"),
+        ("fr", "5,00 €", "cinq €", None),
+        ("de", "* oder #, *nicht* Nr #5", "stern oder raute nicht nummer fünf", None),
         ("fr", "1 500,5", "1500,5", None),
         ("de", "2.000.000.000", "zwei milliarden", None),
         ("fr-BE", "70 ou 92", "septante ou nonante deux", "soixante dix"),
@@ -100,7 +103,7 @@ def test_folding_what_was_folded_changes_nothing(ipa):
 
 
 @settings(max_examples=25)
-@given(st.text(max_size=30) | st.text("019 .,'€aÁß-", max_size=30), st.sampled_from(["cs", "fr", "ar"]))
+@given(st.text(max_size=30) | st.text("019 .,'€*aÁß-", max_size=30), st.sampled_from(["cs", "fr", "ar"]))
 def test_any_text_gives_known_phones_or_none(text, tag):
     words = [word for item in spelling(tag).readings(text) for reading in item for word in reading.split()]
     said = {phone for ways in spelling(tag).pronounce(words).values() for way in ways for phone in way}
