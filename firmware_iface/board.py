@@ -1,4 +1,4 @@
-"""The one interface to telephone hardware: frames in, signals in and, where the board can, answer, play and hang up.
+"""The one interface to telephone hardware: frames in, signals in and, where the board can, play and hang up.
 
     board = open_board(parse_source("alsa:hw:CARD=Device"))   # from firmware_iface.sources and .settings
     board.set_line(LineSettings("reception", dtmf=True))

@@ -47,7 +47,6 @@ class _Side:
         self.catch_up(now)
         self.receiver.add(packet, now)
         self.receiver.read(now)
-        self.follow(now)
 
     def catch_up(self, now: float) -> None:
         """Packets that waited for a missing one go on when they would have on a live line."""
@@ -56,6 +55,7 @@ class _Side:
             self.follow(due)
 
     def follow(self, now: float) -> None:
+        """Once a sweep is enough, as nobody waits for the audio."""
         for event in self.pacer.take(now, now):
             if type(event) is Audio:
                 self.audio.add(event.pcm)

@@ -8,6 +8,7 @@ from firmware_iface.audio import RATE
 BLOCK_SAMPLES = 2 * RATE
 
 _BLOCK_BYTES = 2 * BLOCK_SAMPLES
+_SILENCE = bytes(_BLOCK_BYTES)
 _MOST_IN_MEMORY = 16 << 20
 
 
@@ -63,4 +64,4 @@ class ShelvedAudio:
         """The block with that number. Each can be had once."""
         if number in self._places:
             return self._shelf.take(self._places.pop(number))
-        return bytes(self._last if number == self._last_number else _BLOCK_BYTES)
+        return bytes(self._last) if number == self._last_number else _SILENCE

@@ -25,10 +25,8 @@ _HEAD_BYTES = 8  # of a chunk: its name and size
 _EXTENSIBLE = 0xFFFE
 _CHUNK_NAME = re.compile(rb"\w[\w ]{3}")
 _APPENDED = (b"LIST", b"id3 ", b"ID3", b"TAG", b"RIFF", b"RIFX")  # Programs add these without correcting the header.
-_FIRST_PAGES = {
-    b"OggS": re.compile(rb"OggS\0\x02.{20}\x01.(?:\x01vorbis|OpusHead|\x7fFLAC|Speex)", re.DOTALL),
-    b"fLaC": re.compile(rb"fLaC[\0\x80]\0\0\x22"),
-}
+_FIRST_OGG_PAGE = re.compile(rb"OggS\0\x02\0{8}.{4}\0{4}.{4}\x01", re.DOTALL)  # of a track: one short packet
+_FLAC_HEAD = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 _MAX_PACKET_BYTES = 1 << 20
 _SCAN_BYTES, _SCAN_OVERLAP = 1 << 18, 64
 
@@ -177,9 +175,23 @@ def parts_of(stream: io.BufferedReader) -> Iterator[Part]:
         yield Pipe(stream, start)
     else:
         descriptor, origin = stream.fileno(), stream.tell() - len(start)
-        joints = _matches(descriptor, origin + 1, _FIRST_PAGES[start[:4]]) if start[:4] in _FIRST_PAGES else []
-        for begin, end in pairwise([origin, *joints, stream.seek(0, os.SEEK_END)]):
+        for begin, end in pairwise([origin, *_joints(descriptor, origin, start), stream.seek(0, os.SEEK_END)]):
             yield Window(descriptor, begin, end)
+
+
+def _joints(descriptor: int, origin: int, start: bytes) -> list[int]:
+    """Where each recording but the first begins. The first pages of one Ogg's tracks stand side by side."""
+    if start.startswith(b"fLaC"):
+        return list(_matches(descriptor, origin + 1, _FLAC_HEAD))
+    if start.startswith(b"OggS"):
+        first_pages = [origin, *_matches(descriptor, origin + 1, _FIRST_OGG_PAGE)]
+        return [page for before, page in pairwise(first_pages) if page != _end_of_first_page(descriptor, before)]
+    return []
+
+
+def _end_of_first_page(descriptor: int, at: int) -> int:
+    """Its head ends with the length of its one packet."""
+    return at + _OGG_HEAD_BYTES + 1 + int.from_bytes(os.pread(descriptor, 1, at + _OGG_HEAD_BYTES))
 
 
 def _wavs(stream: io.BufferedReader, head: bytes) -> Iterator[Wav]:

@@ -162,6 +162,15 @@ def test_a_file_that_ends_before_its_stated_length_is_named(tmp_path, name, opti
     assert likeness(samples, CLEAN[:20000]) > 0.9
 
 
+@pytest.mark.parametrize("name", ["a.ogg", "a.opus"])
+def test_the_tracks_of_an_ogg_are_not_taken_for_joined_recordings(tmp_path, name):
+    ffmpeg(one := tmp_path / f"one-{name}")
+    ffmpeg(path := tmp_path / name, "-map 0 -map 0")
+    path.write_bytes(path.read_bytes() * 2)
+    samples, complaint = heard(path)
+    assert (len(samples), "first of its 2 audio tracks" in complaint) == (2 * len(heard(one)[0]), True)
+
+
 def test_a_second_track_is_named(tmp_path):
     ffmpeg(tmp_path / "a.m4a", "-map 0 -map 0")
     assert "first of its 2 audio tracks" in heard(tmp_path / "a.m4a")[1]
