@@ -19,6 +19,7 @@ from appliance.service.compiled_grammars import CompiledGrammars
 from appliance.service.config import Config, LineConfig, PhraseList
 from appliance.service.config.tables import about
 from appliance.speech.decoder import Plan
+from appliance.speech.decoys import free_index
 from appliance.speech.model import Model, model_for, model_path
 from appliance.speech.model_copy import LoadedModel, copy_model
 
@@ -142,6 +143,7 @@ def compile_config(config: Config, previous: Compiled | None = None) -> Compiled
         )
     for plans in by_model.values():
         plans.lists.keep_only({(each, line.threshold) for line in config.lines for each in line.lists})
+    free_index()
     return Compiled(config, lines, files, by_model)
 
 

@@ -38,6 +38,11 @@ def decoys(model: Model, patterns: Sequence[Pattern]) -> list[Pattern]:
     return list(map(_pattern_of, chosen.values()))
 
 
+def free_index() -> None:
+    """For a program that runs on after compiling. The index takes 2 MB, and is quickly made again."""
+    _index.cache_clear()
+
+
 def _pattern_of(word: Word) -> Pattern:
     item = ((word,),)
     step = PatternStep(0, Phrase(word.text, (item,)))
