@@ -25,7 +25,7 @@ _NAMES = re.compile(r"\t(model|compatible) = |\t+gpio-line-names = ")
 def add_device_trees(kernel: Path, boot: Path) -> None:
     for tree in kernel.glob("dtb/broadcom/bcm*-rpi-*.dtb"):
         shutil.copy(tree, boot)
-    (overlays := boot / "overlays").mkdir()
+    (overlays := boot / "overlays").mkdir(exist_ok=True)  # the firmware brings some
     for source in (IMAGES / "overlays").glob("*.dts"):
         run("dtc", "--quiet", "--symbols", "--out", overlays / f"{source.stem}.dtbo", source)
     for overlay in overlays.glob("i2s-*"):
