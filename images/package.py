@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from images.notices import add_notices
 from images.requirements import PROJECT_TABLE, PYTHON, bundled, depends, prebuilt
 from images.tools import CPUS, IMAGES, PROJECT, output, run
 from images.trees import sysroot
 
-LIBRARY = "usr/lib/tipring"
+LIBRARY, DOCUMENTS = "usr/lib/tipring", "usr/share/doc/tipring"
 SOURCE_FOLDERS = ("appliance", "firmware_iface", "native", "tipring")
 SOURCE_FILES = ("CREDITS.md", "LICENSE", "MANIFEST.in", "README.md", "pyproject.toml", "setup.py")
 INSTALLED = {
@@ -28,8 +29,8 @@ INSTALLED = {
     "systemd/tipring.service": "usr/lib/systemd/system/tipring.service",
     "systemd/tipring.sysusers": "usr/lib/sysusers.d/tipring.conf",
     "systemd/tipring.tmpfiles": "usr/lib/tmpfiles.d/tipring.conf",
-    "CREDITS.md": "usr/share/doc/tipring/CREDITS.md",
-    "LICENSE": "usr/share/doc/tipring/copyright",
+    "images/debian/copyright": f"{DOCUMENTS}/copyright",
+    **{name: f"{DOCUMENTS}/{name}" for name in ("CHANGELOG.md", "CREDITS.md", "LICENSE", "README.md")},
 }
 
 
@@ -44,7 +45,8 @@ def build_package(architecture: str, cache: Path, folder: Path) -> Path:
             (tree / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(PROJECT / name, tree / place)
         for name in ("docs", "examples"):
-            shutil.copytree(PROJECT / name, tree / "usr/share/doc/tipring" / name)
+            shutil.copytree(PROJECT / name, tree / DOCUMENTS / name)
+        add_notices(architecture, cache, tree / LIBRARY / "av.libs", tree / DOCUMENTS / "notices")
         _describe(tree, architecture)
         run("chmod", "-R", "u+w,go-w,a+rX", tree)
         package.unlink(missing_ok=True)  # building the card leaves one that belongs to root

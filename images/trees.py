@@ -38,10 +38,12 @@ COMPILE_LESS = (
 
 def sysroot(architecture: str, cache: Path) -> Path:
     """Headers and libraries to compile against."""
+    return unpacked(cache / f"sysroot-{architecture}", architecture, HEADERS + SIP_HEADERS)
+
+
+def unpacked(stem: Path, architecture: str, packages: Iterable[str]) -> Path:
     merge_usr = '--setup-hook=ln -s usr/lib usr/lib64 "$1"'
-    return _tree(
-        cache / f"sysroot-{architecture}", architecture, HEADERS + SIP_HEADERS, ["--variant=extract", merge_usr], run
-    )
+    return _tree(stem, architecture, packages, ["--variant=extract", merge_usr], run)
 
 
 def boot_parts(architecture: str, cache: Path) -> Path:
