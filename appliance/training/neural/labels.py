@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, starmap
 from pathlib import Path
 
@@ -99,6 +99,7 @@ def _read_shard(path: Path, known: dict[tuple[str, str], CorpusEntry]) -> list[L
     recordings, start, nothing = [], 0, np.zeros(0, np.int64)
     for row in json.loads(path.read_text()):
         end, utterance = start + row["frames"], known[Path(row["path"]).name, row["speaker"]]
+        utterance = replace(utterance, text=utterance.text or row.get("dictated"))
         samples = audio[start * FRAME_SAMPLES : end * FRAME_SAMPLES]
         recordings.append(Labelled(utterance, samples, states[start:end], [], nothing, nothing, states[:0]))
         start = end

@@ -11,10 +11,11 @@ from appliance.training.neural import whisper
 from appliance.training.neural.head import PhoneHead
 from appliance.training.neural.student import MEL_BINS, soft_relu
 from appliance.training.neural.teacher import STATE_SIZE
+from appliance.training.neural.whisper_layer import HEAD_SIZE
 from native._decoder import lib
 
 SOURCE, WIDTH = "openai/whisper-base", 512
-HEADS = WIDTH // whisper.HEAD_SIZE
+HEADS = WIDTH // HEAD_SIZE
 LAYERS = 5  # the sixth is further from the teacher's states than the fifth
 PEAK, RANGE = 1.2, 2.0  # Whisper's features of ordinary speech peak about there, and it floors them 80 dB lower
 
@@ -31,7 +32,7 @@ class LookLayer(nn.Module):
         queries, keys, values = (
             part(normed).unflatten(2, (HEADS, -1)).transpose(1, 2) for part in (self.query, self.key, self.value)
         )
-        attended = (queries @ keys.mT * whisper.HEAD_SIZE**-0.5).softmax(-1) @ values
+        attended = (queries @ keys.mT * HEAD_SIZE**-0.5).softmax(-1) @ values
         rows = rows + self.out(attended.transpose(1, 2).flatten(2))
         fed: Tensor = rows + self.down(soft_relu(self.up(self.feed_norm(rows))))
         return fed

@@ -19,7 +19,6 @@ from appliance.training.hmm.word_stock import with_word_stock
 from appliance.training.long_words import long_words
 from appliance.training.neural.batches import Batches
 from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation, fit_phones
-from appliance.training.neural.dictation import with_transcripts, write_transcripts
 from appliance.training.neural.distil import distil
 from appliance.training.neural.export import export, imported
 from appliance.training.neural.labels import Labelled, labelled_recordings
@@ -62,10 +61,7 @@ def train(
     network = imported(start) if start else None
     noises = Noises(noise_folders, np.random.default_rng(0))
     word_arrays = {} if transcriber.folding else {"long_words": long_words()}
-    write_shards(utterances, work / "shards")
-    if not transcriber.folding:
-        write_transcripts(utterances, work / "transcripts")
-        utterances = with_transcripts(utterances, work / "transcripts")
+    write_shards(utterances, work / "shards", dictate=not transcriber.folding)
     head_minutes = min(_HEAD_SHARE * minutes, _MOST_HEAD_MINUTES)
     recordings = labelled_recordings(utterances, work / "shards", head_minutes, transcriber)
     batches = Batches([each for each in recordings if not each.utterance.held_out], noises)

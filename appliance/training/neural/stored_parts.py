@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from appliance.training.int8 import packed_matrix, unpacked_matrix
-from appliance.training.neural.whisper import HEAD_SIZE
+from appliance.training.neural.whisper_layer import HEAD_SIZE
 
 
 class Attending(NamedTuple):

@@ -13,6 +13,7 @@ from torch.nn import functional
 from appliance.speech.phones import ENGLISH
 from appliance.training.neural import whisper
 from appliance.training.neural.teacher import STATE_SIZE
+from appliance.training.neural.whisper_layer import HEAD_SIZE
 
 SOURCE = "openai/whisper-tiny"
 MEL_BINS, MEL_FLOOR = 64, 1e-8
@@ -70,7 +71,7 @@ class Layer(nn.Module):
     def forward(self, rows: Tensor, bias: Tensor) -> Tensor:
         normed = self.attention_norm(rows)
         queries, keys, values = _later(self.query(normed), self.delay), self.key(normed), self.value(normed)
-        weights = (_by_head(queries) @ _with_history(keys).mT * whisper.HEAD_SIZE**-0.5 + bias).softmax(-1)
+        weights = (_by_head(queries) @ _with_history(keys).mT * HEAD_SIZE**-0.5 + bias).softmax(-1)
         attended = (weights @ _with_history(values)).transpose(1, 2).reshape(-1, WIDTH)
         filtered = sum(self.taps[age] * _later(values, age) for age in range(TAPS))
         rows = _later(rows, self.delay) + self.out(attended + filtered)
@@ -79,7 +80,7 @@ class Layer(nn.Module):
 
 
 def _by_head(rows: Tensor) -> Tensor:
-    return rows.view(-1, BLOCK, HEADS, whisper.HEAD_SIZE).transpose(1, 2)
+    return rows.view(-1, BLOCK, HEADS, HEAD_SIZE).transpose(1, 2)
 
 
 def _with_history(rows: Tensor) -> Tensor:

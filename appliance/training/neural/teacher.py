@@ -7,6 +7,7 @@ import logging
 import random
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -17,6 +18,7 @@ from torch import Tensor
 from appliance.errors import UserError
 from appliance.training.corpora import CorpusEntry
 from appliance.training.neural import hardware, whisper
+from appliance.training.neural.dictation import Dictation, lacks_transcript
 from firmware_iface.errors import SourceError
 from firmware_iface.recording import read_mono
 
@@ -24,15 +26,26 @@ TEACHER, TEACHER_LAYERS = "openai/whisper-small", 9
 STATE_SIZE = 384
 SHARD_UTTERANCES = 400
 _FRAME = whisper.RATE // 25
-_MAX_FRAMES = 750
 _PASS_FRAMES = 900
+_PAUSE = whisper.RATE // 4  # after a recording that is to be written down, or its last word is often lost
 
 log = logging.getLogger(__name__)
-Heard = tuple[CorpusEntry, NDArray[np.float32], Tensor]
 
 
-def write_shards(utterances: list[CorpusEntry], folder: Path) -> None:
-    """Write the shards that `folder` still lacks: NAME.audio.npy, NAME.states.npy and, last, NAME.json."""
+class Heard(NamedTuple):
+    utterance: CorpusEntry
+    audio: NDArray[np.float32]
+    states: Tensor  # every 20 ms, and through any pause that was added
+
+    def frames(self) -> Tensor:
+        return torch.unflatten(self.states[: 2 * len(self.audio) // _FRAME], 0, (-1, 2)).mean(1).cpu()
+
+
+def write_shards(utterances: list[CorpusEntry], folder: Path, dictate: bool = False) -> None:
+    """Write the shards that `folder` still lacks: NAME.audio.npy, NAME.states.npy and, last, NAME.json.
+
+    With `dictate`, that also holds Whisper's words for the English recordings that have no transcript.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     names, listing = (
         "\n".join(f"{each.path.name} {each.text}" for each in utterances).encode(errors="replace"),
@@ -46,27 +59,37 @@ def write_shards(utterances: list[CorpusEntry], folder: Path) -> None:
     missing = [index for index in range(len(shards)) if not (folder / f"{index:05}.json").exists()]
     if not missing:
         return
-    encoder = whisper.Encoder(TEACHER, TEACHER_LAYERS, hardware.device(), hardware.fast_dtype())
+    encoder = whisper.Encoder(TEACHER, hardware.device(), hardware.fast_dtype())
+    dictation = Dictation(TEACHER, encoder, TEACHER_LAYERS) if dictate else None
     if not (folder / "projection.pt").exists():
-        torch.save(_fit_projection([states for _, _, states in _hear(encoder, shards[0])]), folder / "projection.pt")
+        torch.save(_fit_projection([each.frames() for each in _hear(encoder, shards[0])]), folder / "projection.pt")
     mean, axes = torch.load(folder / "projection.pt")
 
     def work(rank: int, count: int) -> None:
         for index in missing[rank::count]:
-            heard = [(who, audio, (states - mean) @ axes) for who, audio, states in _hear(encoder, shards[index])]
-            if not heard:
-                continue
-            _write_shard(heard, folder / f"{index:05}")
-            log.info("teacher: shard %d of %d", index + 1, len(shards))
+            if heard := list(_hear(encoder, shards[index])):
+                states = torch.cat([(each.frames() - mean) @ axes for each in heard])
+                _write_shard(heard, states, _dictated(dictation, heard), folder / f"{index:05}")
+                log.info("teacher: shard %d of %d", index + 1, len(shards))
 
     hardware.on_every_core(work)
 
 
-def _write_shard(heard: list[Heard], stem: Path) -> None:
-    narrowband = np.concatenate([soxr.resample(audio, whisper.RATE, 8000) for _, audio, _ in heard])
+def _dictated(dictation: Dictation | None, heard: list[Heard]) -> dict[CorpusEntry, str | None]:
+    wanted = {each.utterance: each.states for each in heard if lacks_transcript(each.utterance)}
+    if not (dictation and wanted):
+        return {}
+    return dict(zip(wanted, dictation.texts(list(wanted.values()), torch.from_numpy(heard[0].audio)), strict=True))
+
+
+def _write_shard(heard: list[Heard], states: Tensor, dictated: dict[CorpusEntry, str | None], stem: Path) -> None:
+    narrowband = np.concatenate([soxr.resample(each.audio, whisper.RATE, 8000) for each in heard])
     np.save(stem.with_suffix(".audio.npy"), (narrowband.clip(-1, 1) * 32767).astype(np.int16))
-    np.save(stem.with_suffix(".states.npy"), torch.cat([states for _, _, states in heard]).half().numpy())
-    rows = [{"path": str(who.path), "speaker": who.speaker, "frames": len(states)} for who, _, states in heard]
+    np.save(stem.with_suffix(".states.npy"), states.half().numpy())
+    rows = [
+        {"path": str(who.path), "speaker": who.speaker, "frames": len(audio) // _FRAME, "dictated": dictated.get(who)}
+        for who, audio, _ in heard
+    ]
     stem.with_suffix(".partial").write_text(json.dumps(rows))
     stem.with_suffix(".partial").replace(stem.with_suffix(".json"))
 
@@ -79,9 +102,10 @@ def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[H
         except (SourceError, ValueError) as error:
             log.warning("%s: left out: %s", utterance.path, error)
         if waiting and (index == len(utterances) or sum(len(audio) for _, audio in waiting) >= _PASS_FRAMES * _FRAME):
-            outputs = encoder([torch.from_numpy(audio) for _, audio in waiting])
+            paused = [np.pad(audio, (0, _PAUSE * lacks_transcript(who)))[: whisper.LONGEST] for who, audio in waiting]
+            outputs = encoder(list(map(torch.from_numpy, paused)), slice(TEACHER_LAYERS))
             for (who, audio), states in zip(waiting, outputs, strict=True):
-                yield who, audio, states.unflatten(0, (-1, 2)).mean(1).cpu()
+                yield Heard(who, audio, states)
             waiting = []
 
 
@@ -94,7 +118,7 @@ def trimmed_wideband(path: Path) -> NDArray[np.float32]:
     threshold = min(max(power.max() * 1e-3, np.quantile(power, 0.1) * 4), power.max() * 0.01)
     loud = np.flatnonzero(power > threshold)
     kept = frames[max(loud[0] - 4, 0) : loud[-1] + 5]
-    if len(kept) > _MAX_FRAMES:
+    if kept.size > whisper.LONGEST:
         raise ValueError("it is longer than 30 s")
     trimmed: NDArray[np.float32] = kept.ravel() * (0.6 / np.abs(kept).max())
     return trimmed

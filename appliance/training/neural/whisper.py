@@ -11,9 +11,11 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
+from appliance.training.neural.whisper_layer import EncoderLayer
+
 RATE = 16000
+LONGEST = 30 * RATE
 MEL_BINS = 80
-HEAD_SIZE = 64
 _REVISIONS = {
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
@@ -63,6 +65,8 @@ class Half:
 
     def __init__(self, name: str, half: str, device: torch.device, dtype: torch.dtype) -> None:
         self._weights = {key: value.to(device, dtype) for key, value in _weights(name, f"model.{half}.").items()}
+        count = sum(key.endswith(".fc1.weight") for key in self._weights)
+        self._layer_names = [f"layers.{index}" for index in range(count)]
 
     def _linear(self, rows: Tensor, name: str) -> Tensor:
         return functional.linear(rows, self._weights[f"{name}.weight"].flatten(1), self._weights.get(f"{name}.bias"))
@@ -72,36 +76,30 @@ class Half:
             rows, rows.shape[-1:], self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         )
 
-    def _fed(self, rows: Tensor, layer: str) -> Tensor:
-        hidden = self._linear(self._norm(rows, f"{layer}.final_layer_norm"), f"{layer}.fc1")
-        return self._linear(functional.gelu(hidden), f"{layer}.fc2")
-
 
 class Encoder(Half):
-    """The first layers of a Whisper encoder, over whole utterances of any length up to 30 s."""
+    """A Whisper encoder, over whole utterances of any length up to 30 s."""
 
-    def __init__(self, name: str, layers: int, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(name, "encoder", device, dtype)
         self._filters = mel_filters().to(device)
-        self._layers, self._dtype = layers, dtype
+        self._dtype = dtype
+        self._layers = [EncoderLayer(self._weights, layer) for layer in self._layer_names]
 
-    def __call__(self, utterances: list[Tensor]) -> list[Tensor]:
-        """Hidden states every 20 ms."""
-        return self.of_features([self._features(samples.to(self._filters.device)) for samples in utterances])
+    def __call__(self, utterances: list[Tensor], layers: slice) -> list[Tensor]:
+        """Hidden states every 20 ms, after the first `layers`."""
+        return self.of_features([self._features(each.to(self._filters.device)) for each in utterances], layers)
 
-    @torch.inference_mode()
-    def of_features(self, utterances: list[Tensor]) -> list[Tensor]:
-        """All utterances share each matrix product, so nothing is padded."""
-        stems = [self._stem(rows.to(self._dtype)) for rows in utterances]
-        lengths = [len(stem) for stem in stems]
-        states = torch.cat(stems)
-        for layer in (f"layers.{index}" for index in range(self._layers)):
-            normed = self._norm(states, f"{layer}.self_attn_layer_norm")
-            parts = (self._linear(normed, f"{layer}.self_attn.{part}_proj").split(lengths) for part in "qkv")
-            attended = torch.cat([_attend(*qkv) for qkv in zip(*parts, strict=True)])
-            states += self._linear(attended, f"{layer}.self_attn.out_proj")
-            states += self._fed(states, layer)
-        return list(states.float().split(lengths))
+    def of_features(self, features: list[Tensor], layers: slice) -> list[Tensor]:
+        return self.further([self._stem(rows.to(self._dtype)) for rows in features], layers)
+
+    @torch.no_grad()
+    def further(self, utterances: list[Tensor], layers: slice) -> list[Tensor]:
+        """From the states before `layers`. All utterances share each matrix product, so nothing is padded."""
+        states, lengths = torch.cat(utterances).float(), [len(each) for each in utterances]
+        for layer in self._layers[layers]:
+            states = layer(states, lengths)
+        return list(states.split(lengths))
 
     def for_decoder(self, states: Tensor) -> Tensor:
         """Of the last layer's states."""
@@ -120,14 +118,3 @@ class Encoder(Half):
             taps = functional.pad(rows, (0, 0, 1, 1)).unfold(0, 3, stride).flatten(1)
             rows = functional.gelu(self._linear(taps, name))
         return rows + self._weights["embed_positions.weight"][: len(rows)]
-
-
-def _attend(*qkv: Tensor) -> Tensor:
-    """Plain products, padded to few sizes: PyTorch's fused attention has no fast bfloat16 path on AMD processors."""
-    length = len(qkv[0])
-    padded = (functional.pad(part, (0, 0, 0, -length % 32)) for part in qkv)
-    queries, keys, values = (part.unflatten(1, (-1, HEAD_SIZE)).transpose(0, 1).contiguous() for part in padded)
-    logits = (queries * HEAD_SIZE**-0.5) @ keys.mT
-    logits[:, :, length:] = -1e4
-    attended: Tensor = logits.softmax(-1) @ values
-    return attended[:, :length].transpose(0, 1).flatten(1)

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from appliance.training.neural import whisper
+from appliance.training.neural.whisper_layer import HEAD_SIZE
 
 _PROMPT = (50258, 50259, 50359, 50363)  # start, English, transcribe, no times
 _END = 50257  # and all tokens after it are special
@@ -20,11 +21,10 @@ _UNSEEN = -1e4
 
 
 class TextDecoder(whisper.Half):
-    def __init__(self, name: str, layers: int, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(name, "decoder", device, dtype)
         vocabulary = json.loads(whisper.published_file(name, "vocab.json").read_bytes())
         self._texts = {token: text.replace("Ġ", " ") for text, token in vocabulary.items()}
-        self._layers = [f"layers.{index}" for index in range(layers)]
 
     @torch.inference_mode()
     def __call__(self, recordings: list[Tensor]) -> list[str | None]:
@@ -33,7 +33,7 @@ class TextDecoder(whisper.Half):
         count, frames, _ = states.shape
         padding = torch.tensor([len(each) for each in recordings])[:, None] <= torch.arange(frames)
         unseen = (_UNSEEN * padding).to(states)[:, None, None]
-        heard = [self._keys_and_values(states, f"{layer}.encoder_attn") for layer in self._layers]
+        heard = [self._keys_and_values(states, f"{layer}.encoder_attn") for layer in self._layer_names]
         written = [each[..., :0, :] for each in heard]
         texts: list[str | None] = [None] * count
         going, tokens = torch.arange(count), torch.tensor([_PROMPT] * count)
@@ -53,13 +53,14 @@ class TextDecoder(whisper.Half):
         embeddings, known, total = self._weights["embed_tokens.weight"], written[0].shape[-2], tokens.shape[1]
         rows = embeddings[tokens[:, known:]] + self._weights["embed_positions.weight"][known:total]
         future = torch.full((total, total), _UNSEEN).triu(1)[known:].to(rows)
-        for index, layer in enumerate(self._layers):
+        for index, layer in enumerate(self._layer_names):
             normed = self._norm(rows, f"{layer}.self_attn_layer_norm")
             written[index] = torch.cat([written[index], self._keys_and_values(normed, f"{layer}.self_attn")], -2)
             rows += self._attended(normed, f"{layer}.self_attn", written[index], future)
             normed = self._norm(rows, f"{layer}.encoder_attn_layer_norm")
             rows += self._attended(normed, f"{layer}.encoder_attn", heard[index], unseen)
-            rows += self._fed(rows, layer)
+            hidden = self._linear(self._norm(rows, f"{layer}.final_layer_norm"), f"{layer}.fc1")
+            rows += self._linear(functional.gelu(hidden), f"{layer}.fc2")
         logits = functional.linear(self._norm(rows[:, -1], "layer_norm"), embeddings[: _END + 1])
         return logits.argmax(1, keepdim=True).cpu()
 
@@ -68,10 +69,10 @@ class TextDecoder(whisper.Half):
 
     def _attended(self, rows: Tensor, name: str, keys_and_values: Tensor, bias: Tensor) -> Tensor:
         keys, values = keys_and_values
-        queries = _by_head(self._linear(rows, f"{name}.q_proj")) * whisper.HEAD_SIZE**-0.5
+        queries = _by_head(self._linear(rows, f"{name}.q_proj")) * HEAD_SIZE**-0.5
         attended = (queries @ keys.mT + bias).softmax(-1) @ values
         return self._linear(attended.transpose(1, 2).flatten(2), f"{name}.out_proj")
 
 
 def _by_head(rows: Tensor) -> Tensor:
-    return torch.unflatten(rows, -1, (-1, whisper.HEAD_SIZE)).transpose(1, 2)
+    return torch.unflatten(rows, -1, (-1, HEAD_SIZE)).transpose(1, 2)

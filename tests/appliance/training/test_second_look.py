@@ -27,8 +27,9 @@ def test_the_network_starts_as_whisper(windows):
     states = look_network.from_whisper()(windows)[1]
 
     wideband = functional.pad((windows[1] - windows[1].max()).clamp_min(-2), (0, 16), value=-2) + 1.2
-    encoder = whisper.Encoder(look_network.SOURCE, look_network.LAYERS, "cpu", torch.float32)
-    expected = functional.layer_norm(encoder.of_features([wideband])[0], [look_network.WIDTH]).view(FRAMES, -1)
+    encoder = whisper.Encoder(look_network.SOURCE, "cpu", torch.float32)
+    layered = encoder.of_features([wideband], slice(look_network.LAYERS))[0]
+    expected = functional.layer_norm(layered, [look_network.WIDTH]).view(FRAMES, -1)
     assert torch.cosine_similarity(states - states.mean(0), expected - expected.mean(0)).mean() > 0.9
 
 
