@@ -32,7 +32,7 @@ _PAUSE = whisper.RATE // 4  # after a recording that is to be written down, or i
 log = logging.getLogger(__name__)
 
 
-class Heard(NamedTuple):
+class TeacherOutput(NamedTuple):
     utterance: CorpusEntry
     audio: NDArray[np.float32]
     states: Tensor  # every 20 ms, and through any pause that was added
@@ -75,14 +75,16 @@ def write_shards(utterances: list[CorpusEntry], folder: Path, dictate: bool = Fa
     hardware.on_every_core(work)
 
 
-def _dictated(dictation: Dictation | None, heard: list[Heard]) -> dict[CorpusEntry, str | None]:
+def _dictated(dictation: Dictation | None, heard: list[TeacherOutput]) -> dict[CorpusEntry, str | None]:
     wanted = {each.utterance: each.states for each in heard if lacks_transcript(each.utterance)}
     if not (dictation and wanted):
         return {}
     return dict(zip(wanted, dictation.texts(list(wanted.values()), torch.from_numpy(heard[0].audio)), strict=True))
 
 
-def _write_shard(heard: list[Heard], states: Tensor, dictated: dict[CorpusEntry, str | None], stem: Path) -> None:
+def _write_shard(
+    heard: list[TeacherOutput], states: Tensor, dictated: dict[CorpusEntry, str | None], stem: Path
+) -> None:
     narrowband = np.concatenate([soxr.resample(each.audio, whisper.RATE, 8000) for each in heard])
     np.save(stem.with_suffix(".audio.npy"), (narrowband.clip(-1, 1) * 32767).astype(np.int16))
     np.save(stem.with_suffix(".states.npy"), states.half().numpy())
@@ -94,7 +96,7 @@ def _write_shard(heard: list[Heard], states: Tensor, dictated: dict[CorpusEntry,
     stem.with_suffix(".partial").replace(stem.with_suffix(".json"))
 
 
-def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[Heard]:
+def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[TeacherOutput]:
     waiting: list[tuple[CorpusEntry, NDArray[np.float32]]] = []
     for index, utterance in enumerate(utterances, 1):
         try:
@@ -105,7 +107,7 @@ def _hear(encoder: whisper.Encoder, utterances: list[CorpusEntry]) -> Iterator[H
             paused = [np.pad(audio, (0, _PAUSE * lacks_transcript(who)))[: whisper.LONGEST] for who, audio in waiting]
             outputs = encoder(list(map(torch.from_numpy, paused)), slice(TEACHER_LAYERS))
             for (who, audio), states in zip(waiting, outputs, strict=True):
-                yield Heard(who, audio, states)
+                yield TeacherOutput(who, audio, states)
             waiting = []
 
 
