@@ -1,6 +1,6 @@
 """The life of one box, in order, under real systemd. Too slow for the default run:
 
-TIPRING_CARD=dist/tipring_0.1.0_amd64.img pytest -s tests/images/in_a_guest.py
+TIPRING_CARD=dist/tipring_0.2.0_arm64.img pytest -s tests/images/in_a_guest.py
 """
 
 import os
@@ -10,24 +10,20 @@ from pathlib import Path
 
 import pytest
 
+from images.requirements import SUITE
 from tests.images.guest import Guest
-from tests.rig.speech import prompt
-from tests.rig.waiting import wait_until
+from tests.rig import sipp
+from tests.rig.debian_packages import download
+from tests.rig.speech import PROMPTS, prompt
 
 pytestmark = pytest.mark.timeout(3600)
 
 PHRASE = "only person"
-PLAYER = b"""
-import sys
-sys.path.insert(0, "/usr/lib/tipring")
-import alsaaudio
-card = alsaaudio.PCM(device="plughw:Loopback,1", rate=8000, channels=1, periodsize=800, periods=8)
-card.write(bytes(4000) + open("/run/speech.raw", "rb").read() + bytes(8000))
-card.drain()
-"""
 ACCESS_POINT = (
     b'network={\nssid="Front Office"\nmode=2\nfrequency=2412\nproto=RSN\npairwise=CCMP\npsk="ring #ring"\n}\n'
 )
+FFMPEG, AS_M4A = ("ffmpeg", "-v", "error", "-i"), ("-f", "ipod", "-movflags", "empty_moov", "-")
+SCRIPT = b"#ABNF 1.0; tag-format <semantics/1.0>; root $a; $a = $GARBAGE only person $GARBAGE {out = 6 * 7};"
 ALOOP = "/sys/bus/platform/drivers/snd_aloop"
 WORKER = "$(cat /proc/$MAIN/task/$MAIN/children)"
 FIND_MAIN = "MAIN=$(systemctl show -P MainPID tipring)"
@@ -41,33 +37,32 @@ def card():
 @pytest.fixture(scope="module")
 def box(card, tmp_path_factory):
     with Guest(card, tmp_path_factory.mktemp("guest")) as guest:
-        guest.put("speech.raw", prompt("conf-onlyperson")[:20000].tobytes())
-        guest.put("play.py", PLAYER)
+        guest.put("speech.raw", bytes(4000) + prompt("conf-onlyperson")[:20000].tobytes() + bytes(8000))
+        guest.put("speech.m4a", subprocess.check_output([*FFMPEG, PROMPTS / "conf-onlyperson.wav", *AS_M4A]))
+        guest.put("script.abnf", SCRIPT)
         guest.put("ap.conf", ACCESS_POINT)
         guest.put("same.deb", card.with_suffix(".deb").read_bytes())
+        guest.put("phone.tar", sip_phone(guest.architecture, tmp_path_factory.mktemp("phone")))
         guest.power_on()
-        guest.run(with_boot_partition("cp speech.raw play.py ap.conf /run"))
+        guest.run_on_boot_partition("cp speech.raw ap.conf /run && tar -xf phone.tar -C /var/tmp")
         yield guest
 
 
-def with_boot_partition(command):
-    return f"mount LABEL=TIPRING /boot/firmware && (cd /boot/firmware && {command}) && umount /boot/firmware"
-
-
-def events(box, event_type, **fields):
-    found = {event["id"]: event for event in box.cable.events(event_type) if fields.items() <= event.items()}
-    return list(found.values())
-
-
-def wait_for(box, event_type, count=1, **fields):
-    wait_until(lambda: len(events(box, event_type, **fields)) >= count, box.cable.patience)
+def sip_phone(architecture, folder):
+    """SIPp and a call for it, to run in the guest: a caller outside would not keep to the guest's clock."""
+    for package in download(folder / "apt", SUITE, ["sip-tester"], architecture):
+        if re.match("sip-tester|libgsl|libsctp|libncurses", package.name):
+            subprocess.run(["dpkg", "--extract", package, folder], check=True)
+    steps = [sipp.invite(), *sipp.ANSWERED, sipp.play(folder, prompt("conf-onlyperson")), *sipp.BYE]
+    scenario = "".join(steps).replace(str(folder), "/var/tmp")
+    (folder / "call.xml").write_text(f'<?xml version="1.0"?>\n<scenario name="call">{scenario}</scenario>')
+    return subprocess.check_output(["tar", "-c", "--exclude=apt", "--exclude=share", *os.listdir(folder)], cwd=folder)
 
 
 def say_the_phrase(box):
-    heard = len(events(box, "phrase", phrase=PHRASE))
-    box.until("systemctl show -P StatusText tipring | grep '^1 of 1 lines listening'")
-    box.run("python3 /run/play.py")
-    wait_for(box, "phrase", heard + 1, phrase=PHRASE)
+    heard = len(box.events("phrase", phrase=PHRASE))
+    box.play("speech.raw")
+    box.wait_for("phrase", heard + 1, phrase=PHRASE)
 
 
 def test_it_boots_into_the_service_with_nothing_open(box):
@@ -79,7 +74,7 @@ def test_it_boots_into_the_service_with_nothing_open(box):
     assert box.run("findmnt -no OPTIONS /").startswith("ro,")
     assert box.run("cat /sys/class/watchdog/*/state | grep -cx active") == "1"
     listening = box.run('awk \'$4 == "0A" || $4 == "07" {print $2}\' /proc/net/tcp* /proc/net/udp /proc/net/udp6')
-    assert {int(address[-4:], 16) for address in listening.split()} <= {68, 546}  # the DHCP clients
+    assert {int(address[-4:], 16) for address in listening.split()} <= {68, 546, 5353}  # DHCP and mDNS
 
 
 def test_it_is_set_up_over_the_cable_and_hears_the_phrase(box):
@@ -92,7 +87,7 @@ def test_it_is_set_up_over_the_cable_and_hears_the_phrase(box):
     assert "Saved" in box.cable.ask("save")
     box.close_console()
     say_the_phrase(box)
-    print(events(box, "phrase"))
+    print(box.events("phrase"))
 
 
 def test_the_worker_is_unprivileged_with_real_time_priority_and_locked_memory(box):
@@ -104,16 +99,16 @@ def test_the_worker_is_unprivileged_with_real_time_priority_and_locked_memory(bo
 
 def test_a_card_is_unplugged_and_comes_back(box):
     box.run(f"echo snd_aloop.0 >{ALOOP}/unbind")
-    wait_for(box, "fault", fault="device", active=True)
+    box.wait_for("fault", fault="device", active=True)
     box.run(f"echo snd_aloop.0 >{ALOOP}/bind")
-    wait_for(box, "gap", cause="device lost")
+    box.wait_for("gap", cause="device lost")
     say_the_phrase(box)
 
 
 def test_an_overrun_is_a_gap(box):
-    before = len(events(box, "gap", cause="overrun"))
+    before = len(box.events("gap", cause="overrun"))
     box.run(f"{FIND_MAIN}; kill -STOP {WORKER}; sleep 1.5; kill -CONT {WORKER}")
-    wait_for(box, "gap", before + 1, cause="overrun")
+    box.wait_for("gap", before + 1, cause="overrun")
     say_the_phrase(box)
 
 
@@ -124,9 +119,33 @@ def test_the_watchdog_restarts_a_hung_daemon_and_its_waiting_event_arrives(box):
     box.run(f"{FIND_MAIN}; kill -STOP $MAIN")
     box.until("systemctl show -P NRestarts tipring | grep -x 1")
     assert "Watchdog timeout" in box.run("journalctl -u tipring")
-    wait_for(box, "phrase", test=True)
+    box.wait_for("phrase", test=True)
     say_the_phrase(box)
     box.run(f"echo snd_aloop.0 >{ALOOP}/unbind")
+
+
+def test_a_sip_call_is_heard_by_an_extension_and_by_the_tap(box):
+    commands = ["line add sip sip:0.0.0.0:5060", "set line.sip.answer 1", "line add tap capture:lo"]
+    for command in [*commands, "phrase add sip this conference", "phrase add tap this conference"]:
+        box.run(f"tipring console {command}")
+    box.until("tipring console status | grep -cE '^(sip|tap) +waiting' | grep -x 2")
+    libraries = "LD_LIBRARY_PATH=$(echo /var/tmp/usr/lib/*-gnu)"
+    box.run(f"{libraries} /var/tmp/usr/bin/sipp 127.0.0.1 -sf /var/tmp/call.xml -i 127.0.0.1 -p 5070 -m 1 -nostdin")
+    for line in ("sip", "tap"):
+        assert box.wait_for("phrase", line=line)[0]["caller"] == "5550123"
+    helper = box.run("cat /proc/$(systemctl show -P MainPID 'tipring-capture@*')/status")
+    assert re.search(r"CapEff:\s+0+2000\n", helper)  # CAP_NET_RAW
+    assert not re.search(r"Uid:\s+0\s", helper)
+    box.run("tipring console reload")
+    box.until("! systemctl list-units --no-legend 'tipring-capture@*' | grep .")
+
+
+def test_what_the_package_bundles_works_and_has_its_notices(box):
+    box.run_on_boot_partition("cp speech.m4a script.abnf /run")
+    assert PHRASE in box.run(f"tipring spot -p '{PHRASE}' /run/speech.m4a")
+    assert '"value": 42' in box.run("tipring recognize --json --grammar /run/script.abnf /run/speech.m4a")
+    box.run("tipring spot --language de -p Gutschein /run/speech.m4a")
+    box.run("cd /usr/share/doc/tipring && grep -q x264 copyright && grep -q GPL notices/libx264*/copyright")
 
 
 def test_the_console_sets_the_address(box):
@@ -163,13 +182,13 @@ def test_a_power_cut_and_an_upgrade_keep_the_config_models_and_undelivered_event
     box.cable.ask("test")
     box.run("cp /usr/lib/tipring/appliance/models/en.model /etc/tipring/own.model && sync /etc/tipring/own.model")
     box.cut_power()
-    assert len(events(box, "phrase", test=True)) == 1
+    assert len(box.events("phrase", test=True)) == 1
 
     box.put("tipring_9_any.deb", next_release(card.with_suffix(".deb"), box.folder))
     box.put("Reset-Password.txt", b"\r\n")
     box.power_on()
     print(box.get("tipring-log.txt").decode())
-    wait_for(box, "phrase", 2, test=True)
+    box.wait_for("phrase", 2, test=True)
     assert box.run("dpkg-query -Wf '${Version} ${db:Status-Status}' tipring") == "9 installed"
     assert box.run("findmnt -no OPTIONS /").startswith("ro,")
     box.run("cmp /usr/lib/tipring/appliance/models/en.model /etc/tipring/own.model")
@@ -189,21 +208,21 @@ def next_release(package, folder):
 def test_every_event_that_was_sent_has_arrived(box):
     sent = int(re.search(r"outbox: (\d+) events so far, 0 dropped", box.cable.ask("status"))[1])
     box.close_console()
-    wait_for(box, None, seq=sent)
-    received = [event["seq"] for event in events(box, None) if 0 < event.get("seq", 0) <= sent]
-    print(f"sent {sent}, received {len(received)}:", [event["type"] for event in events(box, None) if "seq" in event])
+    box.wait_for(None, seq=sent)
+    received = [event["seq"] for event in box.events(None) if 0 < event.get("seq", 0) <= sent]
+    print(f"sent {sent}, received {len(received)}:", [event["type"] for event in box.events(None) if "seq" in event])
     assert received == list(range(1, sent + 1))
-    assert len(events(box, "phrase", phrase=PHRASE)) == 4
+    assert len(box.events("phrase", phrase=PHRASE)) == 4
 
 
 def test_the_package_upgrades_a_running_system_and_can_be_removed(box):
     box.run("mount -o remount,rw / && tipring console set name kept && tipring console save")
     before = box.run("systemctl show -P MainPID tipring")
-    box.run(with_boot_partition("dpkg --install same.deb"))
+    box.run_on_boot_partition("dpkg --install same.deb")
     assert box.run("systemctl show -P MainPID tipring") not in (before, "0")
     assert "kept" in box.run("tipring console get name")
     box.run("dpkg --purge tipring && ! systemctl is-active tipring && test ! -e /usr/lib/tipring")
-    box.run(with_boot_partition("dpkg --install same.deb"))
+    box.run_on_boot_partition("dpkg --install same.deb")
     assert "No lines yet" in box.run("tipring console status")
     assert box.run("systemctl is-enabled tipring") == "enabled"
 
@@ -211,7 +230,7 @@ def test_the_package_upgrades_a_running_system_and_can_be_removed(box):
 def test_a_broken_config_is_explained_and_a_dropped_one_mends_it(box):
     box.run("echo 'nmae = 1' >/etc/tipring/tipring.toml; systemctl restart tipring || true")
     box.cable.expect("nmae")
-    box.run(with_boot_partition("echo 'name = \"closet\"' >tipring.toml"))
+    box.run_on_boot_partition("echo 'name = \"closet\"' >tipring.toml")
     box.run("systemctl restart tipring-boot tipring")
     box.cable.expect("it is now the config")
     box.cable.expect("Press Enter")

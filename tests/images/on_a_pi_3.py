@@ -1,6 +1,6 @@
 """The card in QEMU's Pi 3, which has the real card slot and mini UART, but no sound. Too slow for the default run:
 
-TIPRING_CARD=dist/tipring_0.1.0_arm64.img pytest tests/images/on_a_pi_3.py
+TIPRING_CARD=dist/tipring_0.2.0_arm64.img pytest tests/images/on_a_pi_3.py
 """
 
 import os
@@ -27,3 +27,11 @@ def test_it_boots_from_the_card_slot_to_the_console_on_the_pins(tmp_path):
         box.cable.expect("Press Enter")
         box.open_console()
         assert box.cable.ask("status").startswith("closet, ")
+
+
+@pytest.mark.timeout(3600)
+def test_a_panic_reaches_the_pins(tmp_path):
+    with Guest(os.environ["TIPRING_CARD"], tmp_path) as box:
+        (tmp_path / "pi.dtb").write_bytes(box.get("bcm2837-rpi-3-b.dtb"))
+        box.start(MACHINE, "rdinit=/missing")
+        box.cable.expect("Kernel panic")
