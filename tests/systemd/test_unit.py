@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,3 +38,8 @@ def test_only_the_taps_helper_has_a_capability():
 
 def test_the_unit_allows_the_priority_that_workers_ask_for():
     assert f"LimitRTPRIO={FRAME_PRIORITY}\n" in UNIT.read_text()
+
+
+def test_the_units_run_only_programs_that_come_with_the_package():
+    programs = re.findall(r"^Exec\w+=(\S+)", UNIT.read_text() + CAPTURE.read_text(), re.MULTILINE)
+    assert set(programs) == {"/bin/sh", "/usr/bin/python3", "/usr/bin/tipring"}
