@@ -22,13 +22,14 @@ from firmware_iface.recording import read_mono
 CALLS = Path(__file__).parents[2] / "examples" / "calls"
 LABELS = {"scam": "scam", "cancellation": "cancelling"}
 TRIAL_LIST = "scam-trial.toml"  # `scam` without the held-out campaigns, to be measured on them
-_DIALOGUES = "dialogues.jsonl"
+_ORDINARY = "ordinary.jsonl"
 # Percent of the calls that were written to sound alike, heard very clearly. Through a line, about half as many alert.
 _FALSE_ALERTS = {"scam": 9, "cancellation": 15}
-_FOUND_PHRASES = {"scam": 3500, "cancellation": 150}
+_FOUND_PHRASES = {"scam": 3500, "cancellation": 2500}
 _SPEECH_HOURS = 12
 _CLIPS_A_FILE = 100
 _MOST_DIALOGUES = 1500
+_TURNS_A_STRETCH = 100  # of a meeting: about four minutes
 
 
 def is_held_out(campaign: int) -> bool:
@@ -73,11 +74,25 @@ def _dialogues(folder: Path) -> Iterator[dict[str, Any]]:
         yield {"turns": [[event["Agent"], event["Text"]] for event in said], "group": path.stem}
 
 
+def conversations(folder: Path) -> Iterator[list[list[str]]]:
+    """The turns of each file in its subfolders, whose lines are speaker|text|tags."""
+    for path in sorted(folder.glob("*/*.txt")):
+        if turns := [line.split("|")[:2] for line in path.read_text().splitlines() if line.count("|") >= 2]:
+            yield turns
+
+
+def _stretches(meetings: Path) -> Iterator[dict[str, Any]]:
+    """Typed dialogues lack the small words of real talk, which would then pass for signs of a scam."""
+    for turns in conversations(meetings):
+        for first in range(0, len(turns), _TURNS_A_STRETCH):
+            yield {"turns": turns[first : first + _TURNS_A_STRETCH]}
+
+
 def _learn(name: str, work: Path, out: Path, robocalls: Sequence[dict[str, Any]] = ()) -> None:
     options = {
         "--suggest": CALLS / "suggestions" / f"{name}.toml",
         "--label": LABELS[name],
-        "--ordinary": work / _DIALOGUES,
+        "--ordinary": work / _ORDINARY,
         "--speech": work / "speech",
         "--most": _FOUND_PHRASES[name],
         "--false-alerts": _FALSE_ALERTS[name],
@@ -91,6 +106,7 @@ def main() -> None:
     parser = ArgumentParser(description="Learns the built-in lists, and writes them into the package.")
     parser.add_argument("--robocalls", type=Path, required=True, help="JSON lines with campaign and text")
     parser.add_argument("--star", type=Path, required=True, help="the dialogues folder of the STAR corpus")
+    parser.add_argument("--meetings", type=Path, required=True, help="the ICSI meetings, as speaker|text|tags")
     parser.add_argument("--corpus", type=Path, nargs="+", default=[], help="speech, needed until it is in --work")
     parser.add_argument("--work", type=Path, required=True, help="where the speech is kept, as a line gives it")
     arguments = parser.parse_args()
@@ -98,7 +114,7 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     if not (work / "speech").exists():
         _keep_speech(work / "speech", arguments.corpus or parser.error("the first run needs --corpus"))
-    write_json_lines(work / _DIALOGUES, _dialogues(arguments.star))
+    write_json_lines(work / _ORDINARY, [*_dialogues(arguments.star), *_stretches(arguments.meetings)])
     robocalls = json_lines([arguments.robocalls])
     _learn("cancellation", work, BUILT_IN / "cancellation.toml")
     _learn("scam", work, BUILT_IN / "scam.toml", robocalls)

@@ -12,7 +12,15 @@ import numpy as np
 import scipy.signal
 import soundfile
 
-from appliance.training.built_in_lists import CALLS, LABELS, TRIAL_LIST, is_held_out, json_lines, write_json_lines
+from appliance.training.built_in_lists import (
+    CALLS,
+    LABELS,
+    TRIAL_LIST,
+    conversations,
+    is_held_out,
+    json_lines,
+    write_json_lines,
+)
 from appliance.training.channel import rms, through_codec
 from appliance.training.noises import Noises
 from firmware_iface.recording import read_mono
@@ -64,13 +72,6 @@ def robocalls(path):
     return [call for calls in campaigns.values() for call in calls[:CALLS_OF_A_CAMPAIGN]]
 
 
-def conversations(folder):
-    for path in sorted(folder.rglob("*.txt")):
-        turns = [line.split("|")[:2] for line in path.read_text().splitlines() if line.count("|") == 2]
-        if turns:
-            yield {"turns": turns, "wanted": False}
-
-
 def half_hours(folder, out):
     """Its recordings, end to end."""
     if not out.exists():
@@ -112,7 +113,8 @@ def main():
     innocent |= {
         f"half hours of {p}": half_hours(p, options.work.resolve() / "-".join(p.parts[-2:])) for p in options.talk
     }
-    innocent |= {"Switchboard, as text": list(conversations(options.switchboard))} if options.switchboard else {}
+    if options.switchboard:
+        innocent["Switchboard, as text"] = [{"turns": t, "wanted": False} for t in conversations(options.switchboard)]
     sets += [(name, title, rows) for title, rows in innocent.items() for name in LABELS]
 
     for name, title, rows in sets:

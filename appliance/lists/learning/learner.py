@@ -16,7 +16,6 @@ from appliance.lists.learning.hearing import ANY_VOICE, CLEAR_VOICE, Ear, FalseH
 from appliance.lists.learning.mining import Runs
 from appliance.lists.learning.regression import Sample, Weights, fit
 from appliance.lists.phrase_list import Entry, PhraseList
-from appliance.lists.plurals import stem
 from appliance.lists.recorded_call import Heard
 from appliance.lists.rules import ListRule, compile_list, read_list
 from appliance.lists.scale import Counted
@@ -25,7 +24,6 @@ from appliance.lists.weighing import Weighing, total
 from appliance.speech.collector import collector_paused
 from appliance.speech.model import Model
 from appliance.speech.patterns import pronounce_patterns
-from appliance.speech.text_spotting import TextSpotter
 
 FEWEST_CALLS = 2 * FOLDS  # different ones, of each kind
 DEFAULTS: dict[str, Any] = {"within": 120, "threshold": 0.6, "sure": 0.98, "report": False}
@@ -73,8 +71,7 @@ def learn(model: Model, examples: Sequence[Example], wishes: Wishes, hear_speech
     start = replace(
         start, entries=tuple(suggested.rule.entries.values()), alert=math.inf, alert_later=None, expect_within=None
     )
-    known = TextSpotter(model, suggested.phrases, stem) if start.entries else None
-    runs = Runs(model, examples, known, wishes.most_phrases)
+    runs = Runs(model, examples, wishes.most_phrases)
 
     folds = min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / min(filter(None, groups))), FOLDS)
     # Each fold is left out in turn, and then None is.

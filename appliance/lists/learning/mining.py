@@ -15,7 +15,6 @@ from appliance.lists.phrase_list import Entry
 from appliance.lists.plurals import stems
 from appliance.speech.model import Model
 from appliance.speech.phrases import MAX_PHRASE_CHARACTERS
-from appliance.speech.text_spotting import TextSpotter
 
 _LONGEST = 5  # words
 _FEWEST_PHONES = 7
@@ -30,19 +29,16 @@ Numbers = NDArray[np.int32]  # there are several for each word of the calls
 
 
 class Runs:
-    """Every run of words that several calls have, apart from the words that `known` finds."""
+    """Every run of words that several calls have."""
 
-    def __init__(self, model: Model, examples: Sequence[Example], known: TextSpotter | None, most: int) -> None:
+    def __init__(self, model: Model, examples: Sequence[Example], most: int) -> None:
         self._most, self._fewest_groups = most, 2 if most > _LONG_LIST else 3
         numbering: defaultdict[str, int] = defaultdict(count(1).__next__, {"": _BREAK})
         numbers, sizes = [], []
         for example in examples:
             sizes.append(sum(len(turn.words) + 1 for turn in example.turns))
             for turn in example.turns:
-                words = [*map(numbering.__getitem__, turn.words), _BREAK]
-                for found in known.find(turn.stems) if known else ():
-                    words[found.first : found.end] = [_BREAK] * (found.end - found.first)
-                numbers += words
+                numbers += [*map(numbering.__getitem__, turn.words), _BREAK]
         self._vocabulary, self._words = list(numbering), np.array(numbers, np.int32)
         self._calls = _numbered(sizes)
         self._kinds, self._groups, self._weights = (
