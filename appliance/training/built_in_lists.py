@@ -24,7 +24,7 @@ LABELS = {"scam": "scam", "cancellation": "cancelling"}
 TRIAL_LIST = "scam-trial.toml"  # `scam` without the held-out campaigns, to be measured on them
 _ORDINARY = "ordinary.jsonl"
 # Percent of the calls that were written to sound alike, heard very clearly. Through a line, about half as many alert.
-_FALSE_ALERTS = {"scam": 9, "cancellation": 15}
+_FALSE_ALERTS = {"scam": 9, "cancellation": 12}
 _FOUND_PHRASES = {"scam": 3500, "cancellation": 2500}
 _SPEECH_HOURS = 12
 _CLIPS_A_FILE = 100
@@ -76,7 +76,7 @@ def _dialogues(folder: Path) -> Iterator[dict[str, Any]]:
 
 def conversations(folder: Path) -> Iterator[list[list[str]]]:
     """The turns of each file in its subfolders, whose lines are speaker|text|tags."""
-    for path in sorted(folder.glob("*/*.txt")):
+    for path in sorted(set(folder.glob("*/*.txt")) - set(folder.glob("metadata/*"))):
         if turns := [line.split("|")[:2] for line in path.read_text().splitlines() if line.count("|") >= 2]:
             yield turns
 
