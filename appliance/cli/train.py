@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     neural = kinds.add_parser("neural", parents=[shared], help="a model like en; needs the train extra")
     neural.add_argument("--minutes", type=float, default=600, help="how long the student learns (default: 600)")
     neural.add_argument("--start", metavar="MODEL", help="go on from this model, such as en, and not from Whisper")
+    neural.add_argument("--cut", action="store_true", help="a smaller network, as multi has: quicker, but less sure")
     neural.add_argument(
         "--large", type=Path, metavar="MODEL", help="also write this one, with a second look as in en-large"
     )
@@ -111,7 +112,7 @@ def _neural(arguments: Namespace, utterances: list[CorpusEntry], work: Path) -> 
     start = model_to_start_from(arguments.start) if arguments.start else None
     if arguments.large:
         arguments.large.parent.mkdir(parents=True, exist_ok=True)
-    files = train(utterances, arguments.noise, work, arguments.minutes, start, bool(arguments.large))
+    files = train(utterances, arguments.noise, work, arguments.minutes, start, bool(arguments.large), arguments.cut)
     return zip((arguments.out, arguments.large), files, strict=False)
 
 

@@ -18,7 +18,7 @@ from appliance.training.corpora import CorpusEntry, evenly_held_out
 from appliance.training.hmm.word_stock import with_word_stock
 from appliance.training.long_words import long_words
 from appliance.training.neural.batches import Batches
-from appliance.training.neural.cutting import HIDDEN, SMOOTHED, cut, fit_imitation, fit_phones
+from appliance.training.neural.cutting import cut, fit_imitation, fit_phones
 from appliance.training.neural.distil import distil
 from appliance.training.neural.export import export, imported
 from appliance.training.neural.labels import Labelled, labelled_recordings
@@ -34,9 +34,9 @@ from appliance.training.rejection_fit import with_rejection_fitted
 
 _LEAST_WORDS = 150
 _HEAD_SHARE, _MOST_HEAD_MINUTES = 0.02, 4  # of the training time, for the layers that read phones from the teacher
-_UNCUT_SHARE = 0.15  # of the training time, in which Whisper learns to stream and shows which units it then needs
+_STREAMING_SHARE = 0.15  # of the training time, in which Whisper learns to stream
 _LOOK_SHARE = 0.25  # of the training time, and on top of it
-_CUT_BATCHES, _PHONE_BATCHES = 8, 60
+_FITTING_BATCHES, _PHONE_BATCHES = 8, 60
 
 
 def train(
@@ -46,6 +46,7 @@ def train(
     minutes: float,
     start: ModelFile | None,
     large: bool,
+    smaller: bool,
 ) -> Iterator[ModelFile]:
     """From Whisper, or on from the model `start`. Gives the model and then, if `large`, the same with a second look."""
     torch.set_num_threads(1)  # the stages fork a process for each core
@@ -70,7 +71,7 @@ def train(
         held_out = [each for each in held_out if code_of(each.utterance.language) != "en"] or held_out
     speech = [Spoken(each.audio, each.words) for each in held_out]
     checks = Batches(held_out, noises)
-    network = trained(network, batches, checks, work, minutes)
+    network = trained(network, batches, checks, work, minutes, smaller)
     file = finished(network, recordings, speech, noises, transcriber)
     yield (file := replace(file, arrays=file.arrays | word_arrays))  # last, so that no decoy hides a trial's candidate
     if large:
@@ -85,20 +86,20 @@ def _transcriber(utterances: list[CorpusEntry], start: ModelFile | None) -> Tran
     return Transcriber(None if english else Folding.shared())
 
 
-def trained(network: Student | None, batches: Batches, held_out: Batches, work: Path, minutes: float) -> Student:
+def trained(
+    network: Student | None, batches: Batches, held_out: Batches, work: Path, minutes: float, smaller: bool
+) -> Student:
     if network is None:
         network, positions = from_whisper(batches.outputs)
-        distil(network, batches, held_out, _UNCUT_SHARE * minutes, work / "uncut.pt", positions)
-        minutes *= 1 - _UNCUT_SHARE
-    if (work / "student.pt").exists():
-        network = Student(SMOOTHED, HIDDEN, batches.outputs)
-    else:
-        samples = batches.fixed(_CUT_BATCHES)
+        distil(network, batches, held_out, _STREAMING_SHARE * minutes, work / "streaming.pt", positions)
+        minutes *= 1 - _STREAMING_SHARE
+    samples = batches.fixed(_FITTING_BATCHES)
+    if smaller:
         cut(network, samples)
-        fit_imitation(network, samples)
-        if network.phones.out_features != batches.outputs:
-            fit_phones(network, batches.fixed(_PHONE_BATCHES))
-    distil(network, batches, held_out, minutes, work / "student.pt")
+    fit_imitation(network, samples)
+    if network.phones.out_features != batches.outputs:
+        fit_phones(network, batches.fixed(_PHONE_BATCHES))
+    distil(network, batches, held_out, minutes, work / ("cut.pt" if smaller else "student.pt"))
     return network
 
 

@@ -48,7 +48,7 @@ def test_training_leaves_out_a_bad_file_resumes_and_goes_on_from_its_model(tmp_p
     uncompiled = os.environ | {"TORCHDYNAMO_DISABLE": "1"}  # compiling would take all of the time
     first = tipring(*command, env=uncompiled)
     assert "broken.wav: left out" in first.stderr
-    assert (tmp_path / "work" / "uncut.pt").exists()
+    assert (tmp_path / "work" / "streaming.pt").exists()
     trained = torch.load(checkpoint)
 
     second = tipring(*command, "--large", tmp_path / "large.model", env=uncompiled)
@@ -58,9 +58,10 @@ def test_training_leaves_out_a_bad_file_resumes_and_goes_on_from_its_model(tmp_p
     assert load_model(tmp_path / "new.model").verifier
     assert load_model(tmp_path / "large.model").doubt != Doubt()
 
-    checkpoint.unlink()
-    third = tipring(*command, "--start", "en")
+    uncut_size = (tmp_path / "new.model").stat().st_size
+    third = tipring(*command, "--start", "en", "--cut")
     assert third.returncode == 0, third.stderr
+    assert (tmp_path / "new.model").stat().st_size < 0.7 * uncut_size
     assert likeness_to_en(tmp_path / "new.model") > 0.4 > likeness_to_en(tmp_path / "large.model")
 
     (tmp_path / "corpus" / "extra.wav").write_text("")
