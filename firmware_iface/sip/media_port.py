@@ -41,7 +41,8 @@ class MediaPort:
         old, self.media = self.media, media
         self._numbers = {name: number for number, name in reversed([*media.wanted.items()])}
         if media.remote != old.remote:
-            self._destination, self._sender = media.remote, None
+            self._destination = media.remote and (media.remote[0] or self._peer, media.remote[1])
+            self._sender = None
         if media.srtp != old.srtp:
             self._decrypting = media.srtp and _session(media.srtp.suite, media.srtp.theirs, inbound=True)
         if (media.srtp and media.srtp.suite) != (old.srtp and old.srtp.suite):

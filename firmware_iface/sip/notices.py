@@ -35,7 +35,7 @@ class Media(NamedTuple):
     names: Mapping[int, str]
     """Of each payload type."""
     remote: tuple[str, int] | None = None
-    """Where the peer says that it is."""
+    """Where the peer says that it is. An empty host stands for the one that its signalling comes from."""
     sending: int | None = None
     """The payload type for prompts; None while the peer wants no audio."""
     is_held: bool = False

@@ -38,6 +38,7 @@ class Section:
     protocol: str = ""
     formats: list[str] = field(default_factory=list)
     host: str | None = None
+    """An address; empty for a name, which is not looked up."""
     sends: bool = True
     receives: bool = True
     label: str | None = None
@@ -103,11 +104,12 @@ def _new_section(line: str, session: Section) -> Section:
 
 
 def _host(connection: str) -> str | None:
-    """None for 0.0.0.0, the old way to hold a call, and for a name."""
+    """None for 0.0.0.0, the old way to hold a call, and for its later form in RFC 6157, a name in .invalid."""
+    host = connection.rpartition(" ")[2].partition("/")[0].strip("[]")
     try:
-        address = ipaddress.ip_address(connection.rpartition(" ")[2].partition("/")[0].strip("[]"))
+        address = ipaddress.ip_address(host)
     except ValueError:
-        return None
+        return None if host.lower().rpartition(".")[2] == "invalid" else ""
     return None if address.is_unspecified or address.is_multicast else str(address)
 
 
@@ -163,7 +165,7 @@ class Negotiation:
     def media(self, theirs: Section) -> Media:
         """The peer sends under the numbers that we gave, which are its own unless we made the first offer."""
         self.agreed = theirs
-        remote = (theirs.host, theirs.port) if theirs.host else None
+        remote = (theirs.host, theirs.port) if theirs.host is not None else None
         return Media(
             STATIC_TYPES | _OFFERED | theirs.names,
             remote,

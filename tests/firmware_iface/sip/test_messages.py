@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 
+import numpy as np
 import pytest
 from dns import message as dns_message
 from dns import resolver, rrset
@@ -15,6 +16,7 @@ from firmware_iface.events import KEYS, CallerId
 from firmware_iface.settings import parse_source
 from firmware_iface.sip.agent.locating import locate
 from firmware_iface.sip.agent.registration import Registration
+from firmware_iface.sip.media_port import MediaPort
 from firmware_iface.sip.message import MAX_MESSAGE_BYTES, read_message
 from firmware_iface.sip.metadata import read_metadata
 from firmware_iface.sip.notices import Parties
@@ -101,6 +103,25 @@ def test_an_answer_mirrors_the_offer():
     assert KEY not in answer
     assert negotiation.answer(offer, {1: 4000}) == answer  # Its version moves only with a change.
     assert re.search(r"o=\S+ \d+ 2 .*a=sendrecv", negotiation.offer(4000), re.S)
+
+
+def media_at(host, port=4000):
+    [offer] = read_sdp(f"c=IN IP4 {host}\r\nm=audio {port} RTP/AVP 0\r\n".encode())
+    return Negotiation("127.0.0.1", speaks=True).media(offer)
+
+
+@pytest.mark.parametrize(("host", "is_held"), [("0.0.0.0", True), ("hold.invalid", True), ("pbx.example", False)])
+def test_only_an_address_that_means_none_holds_a_call(host, is_held):
+    assert media_at(host).is_held == is_held
+
+
+def test_a_peer_that_gives_a_host_name_gets_prompts_where_it_called_from():
+    with socket.socket(type=socket.SOCK_DGRAM) as peer, socket.socket(type=socket.SOCK_DGRAM) as own:
+        peer.bind(("127.0.0.1", 0))
+        peer.settimeout(5)
+        port = MediaPort(own, "127.0.0.1", media_at("pbx.example", peer.getsockname()[1]), lambda host: False)
+        port.send(np.zeros(160, np.int16), 0)
+        assert peer.recv(2000)[12:] == b"\xff" * 160
 
 
 DRAFT = """<recording xmlns="urn:ietf:params:xml:ns:recording"><participant id="1"><aor>5550123@a</aor><name>Ann</name>
