@@ -24,7 +24,7 @@ LABELS = {"scam": "scam", "cancellation": "cancelling"}
 TRIAL_LIST = "scam-trial.toml"  # `scam` without the held-out campaigns, to be measured on them
 _ORDINARY = "ordinary.jsonl"
 # Percent of the calls that were written to sound alike, heard very clearly. Through a line, about half as many alert.
-_FALSE_ALERTS = {"scam": 9, "cancellation": 12}
+_FALSE_ALERTS = {"scam": 9, "cancellation": 15}
 _FOUND_PHRASES = {"scam": 3500, "cancellation": 2500}
 _SPEECH_HOURS = 12
 _CLIPS_A_FILE = 100

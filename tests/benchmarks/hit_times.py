@@ -24,7 +24,7 @@ def main(corpus, model="en"):
     model, aligner, errors = load_model(model), Aligner(lm=None, loglevel="FATAL"), []
     usable = [each for each in read_corpus(Path(corpus)) if each.held_out]
     usable = [each for each in usable if all(map(aligner.lookup_word, each.text.lower().split()))]
-    for utterance in usable[:: len(usable) // UTTERANCES]:
+    for utterance in usable[:: max(len(usable) // UTTERANCES, 1)]:
         words = utterance.text.lower().split()
         aligner.set_align_text(" ".join(words))
         aligner.start_utt()
