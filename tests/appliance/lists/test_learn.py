@@ -70,11 +70,15 @@ def test_plain_text_suggestions_and_speech(tmp_path):
         assert tipring(*command, *more, cwd=tmp_path).returncode == 0
         [found] = named_lists(str(tmp_path / "a.toml")).lists
         assert found.exceptions == ("no password",)
-        return {entry.text: entry.weight for entry in found.entries if entry.sign == "asks for a key"}
+        assert {entry.sign for entry in found.entries if entry.text == "purple elephant"} == {"asks for a key"}
+        return {entry.text: entry.weight for entry in found.entries}
+
+    def of_the_key(weights):
+        return sum(weight for text, weight in weights.items() if text.endswith(" key"))
 
     plain, with_speech = weights(), weights("--speech", *[PROMPTS / "agent-pass.wav"] * 20)
     assert plain["purple elephant"] > 2  # nothing speaks against it
-    assert with_speech.get("(star|pound) key", 0) < plain["(star|pound) key"]  # as any talk seems full of it
+    assert of_the_key(with_speech) < of_the_key(plain) - 1  # as any talk seems full of it
 
 
 @pytest.mark.parametrize(
